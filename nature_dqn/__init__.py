@@ -1,0 +1,27 @@
+"""The 2015 Nature DQN."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `--help` does not wait for NumPy, Numba or the emulator.
+_HOMES = {
+    "Game": "atari.game",
+    "InputError": "errors",
+    "create_learner": "agent.learner",
+    "evaluate": "evaluation.api",
+    "load_network": "loading",
+    "preprocess": "atari.preprocessing",
+    "resume": "runs.api",
+    "train": "runs.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

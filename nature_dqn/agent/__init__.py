@@ -1,0 +1,1 @@
+"""The agent: the 2015 step, exploration, target rules and the Backend protocol."""

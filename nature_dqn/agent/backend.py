@@ -1,0 +1,92 @@
+"""What a backend must do. It knows nothing of games, replay, discounts or schedules."""
+
+from collections.abc import Sequence
+from importlib.metadata import EntryPoint, entry_points
+from typing import Literal, NamedTuple, Protocol
+
+from ..arrays import Array, Floats
+from ..errors import InputError, suggestion
+from ..network.architecture import Architecture
+from ..network.fillers import Noise
+from ..settings import SolverSettings
+
+Net = Literal["online", "target"]
+ADAM_BETAS = 0.9, 0.999
+
+
+class Losses(NamedTuple):
+    total: float  # weighted, and summed or averaged, without weight decay
+    errors: Floats  # (N,) unweighted: the sum of |target - filtered output|, or the cross-entropy
+
+
+class OptimizerState(NamedTuple):
+    """`averages` maps a name to one array per parameter, in the neutral layout.
+
+    With g the gradient of the loss, clipped to `max_grad_norm`, plus the weight decay:
+
+    rmsprop        mean (if centred), square   w -= rate g / sqrt(square - mean² + ε)
+    caffe-rmsprop  square                      w -= rate g / (sqrt(square) + ε)
+    sgd            velocity                    velocity = momentum velocity + rate g;  w -= velocity
+    adam           mean, square                w -= rate mean' / (sqrt(square') + ε), ' being bias-corrected
+    """
+
+    updates: int
+    averages: dict[str, list[Floats]]
+
+
+class Backend(Protocol):
+    """An online and a target network, and an optimizer for the first. Weights and noise start as zeros.
+
+    `states` is (N, frames, height, width): bytes, which are divided by 255, or floats, which are fed as they
+    are. `filter` is (N, actions), `target` (N, actions, atoms) and `sample_weights` (N,). The Huber and
+    squared losses compare filter × outputs with the target. The cross-entropy is that of the target with the
+    softmax of filter × outputs, over the atoms or, where there is only one, over the actions.
+
+    `outputs(states, "target")` may be called from a second thread, during any call that leaves the target
+    network alone. Arrays that are returned belong to the caller.
+    """
+
+    def __init__(self, architecture: Architecture, settings: SolverSettings) -> None: ...
+
+    def outputs(self, states: Array, net: Net = "online") -> Floats:
+        """Return (N, actions, atoms)."""
+
+    def update(
+        self, states: Array, filter: Floats, target: Floats, sample_weights: Floats, learning_rate: float
+    ) -> Losses:
+        """Make one step of the optimizer, and return the losses from before it."""
+
+    def gradients(
+        self, states: Array, filter: Floats, target: Floats, sample_weights: Floats
+    ) -> list[Floats]:
+        """Return the gradient that `update` would start from, before clipping and decay. Changes nothing."""
+
+    def get_weights(self, net: Net = "online") -> list[Floats]: ...
+
+    def set_weights(self, weights: Sequence[Floats], net: Net = "online") -> None: ...
+
+    def copy_to_target(self) -> None: ...
+
+    def set_noise(self, noise: Noise, net: Net = "online") -> None:
+        """From now on use weight + weight_sigma × outer(outputs', inputs'), and bias + bias_sigma × outputs'."""
+
+    def get_optimizer_state(self) -> OptimizerState: ...
+
+    def set_optimizer_state(self, state: OptimizerState) -> None: ...
+
+    def platform(self) -> dict[str, str]:
+        """Return all that the last bits of a result depend on: library versions, device, threads."""
+
+
+def find_backend(name: str) -> EntryPoint:
+    """Look a backend up without importing it."""
+    installed = entry_points(group="nature_dqn.backends")
+    if name not in installed.names:
+        names = sorted(installed.names)
+        raise InputError(f"backend must be one of {', '.join(names)}, not {name!r}.{suggestion(name, names)}")
+    return installed[name]
+
+
+def create_backend(architecture: Architecture, settings: SolverSettings) -> Backend:
+    backend: Backend = find_backend(settings.backend).load()(architecture, settings)
+    return backend

@@ -1,0 +1,28 @@
+"""The ε-greedy policy."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import RunError
+
+
+class Choice(NamedTuple):
+    action: int
+    max_q: float | None = None  # None unless the choice was greedy
+
+
+def epsilon_greedy(
+    q_values: Callable[[], Floats], actions: int, epsilon: float, rng: np.random.Generator
+) -> Choice:
+    """Choose uniformly with chance ε, else greedily. `q_values` is only called when it is needed."""
+    if rng.random() < epsilon:
+        return Choice(int(rng.integers(actions)))
+    q = q_values()
+    max_q = float(q.max())
+    if not np.isfinite(max_q):
+        raise RunError("the Q-values are no longer finite: the network has diverged")
+    best = np.flatnonzero(q == max_q)
+    return Choice(int(best[0] if len(best) == 1 else rng.choice(best)), max_q)

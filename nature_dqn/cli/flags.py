@@ -1,0 +1,50 @@
+"""Flags made from declared settings."""
+
+import argparse
+import re
+from collections.abc import Collection
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from ..settings import Settings, resolve
+from ..settings.declaration import Declared, flag_of
+from ..settings.groups import GROUPS
+
+
+def add_flags(parser: argparse.ArgumentParser, group: type[Declared], without: Collection[str] = ()) -> None:
+    """Add a flag for each setting of `group`. Flags that the user leaves out stay out of the namespace."""
+    # Left alone, argparse takes -1e3 and -inf for flags.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
+    section = parser.add_argument_group((group.__doc__ or "").rstrip("."))
+    for declared in fields(group):
+        if declared.name in without:
+            continue
+        default, options = declared.default, dict[str, Any]()
+        if isinstance(default, bool):
+            options["action"], default = argparse.BooleanOptionalAction, "on" if default else "off"
+        elif isinstance(default, str):
+            options["metavar"] = "|".join(declared.metadata["choices"]) or "TEXT"
+        else:
+            options["metavar"] = "N"
+        text = declared.metadata["help"] + (f" [{default}]" if default != "" else "")
+        section.add_argument(flag_of(declared.name), default=argparse.SUPPRESS, help=text, **options)
+
+
+def given(args: argparse.Namespace, group: type[Declared]) -> dict[str, Any]:
+    """Return the settings of `group` that the user typed."""
+    return {
+        declared.name: getattr(args, declared.name) for declared in fields(group) if declared.name in args
+    }
+
+
+def add_training_flags(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+    parser.add_argument(
+        "--config", type=Path, metavar="TOML", help="Settings between the preset and the flags."
+    )
+    for group in GROUPS:
+        add_flags(parser, group, without)
+
+
+def training_settings(args: argparse.Namespace) -> Settings:
+    return resolve(args.config, **given(args, Settings))

@@ -1,0 +1,75 @@
+"""The `nature-dqn` command. Each module named below has `configure(parser)` and `run(args)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+from typing import NoReturn
+
+from ..errors import InputError, RunError, suggestion
+
+COMMANDS = {
+    "train": "Train an agent.",
+    "classic": "Train from the 2015 program's command line.",
+    "resume": "Continue a run from its checkpoint.",
+    "eval": "Play a network, by default under the paper's protocol.",
+    "compare": "Check that the two backends compute the same update.",
+    "inspect": "Show what a weights file holds, and what it leaves open.",
+    "convert": "Write a network in our format, Keras's or Caffe's.",
+    "report": "Draw figures and tables from runs and sweeps.",
+    "sweep": "Train and evaluate many games and seeds.",
+    "uct": "Play by tree search, and record its choices.",
+    "imitate": "Teach a network from recorded searches.",
+    "roms": "List, verify and import game ROMs.",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message.rstrip('.')}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, RunError, OSError) as error:
+        print(f"nature-dqn: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(words: list[str]) -> int:
+    # Only the chosen command's module is imported, and it imports the heavy parts inside `run`.
+    name = _overview().parse_args(words[:1] or ["--help"]).command
+    command = import_module(f"{__package__}.{name}")
+    parser = Parser(
+        prog=f"nature-dqn {name}",
+        description=COMMANDS[name],
+        allow_abbrev=False,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.configure(parser)
+    args, unknown = parser.parse_known_args(words[1:])
+    if unknown:
+        flags = (word for word in parser.format_usage().replace("[", " ").replace("]", " ").split())
+        hint = suggestion(unknown[0], (flag for flag in flags if flag.startswith("-")))
+        raise InputError(f"{name} does not take {' '.join(unknown)}.{hint}")
+    return command.run(args) or 0
+
+
+def _overview() -> Parser:
+    listing = "\n".join(f"  {name:9} {summary}" for name, summary in COMMANDS.items())
+    parser = Parser(
+        prog="nature-dqn",
+        description="The 2015 Nature DQN: faithful, and fast on a CPU.",
+        epilog=f"commands:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="each takes --help")
+    parser.add_argument("--version", action="version", version=metadata.version("nature-dqn"))
+    return parser

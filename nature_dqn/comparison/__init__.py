@@ -1,0 +1,1 @@
+"""Gives two backends the same weights and batches, and measures where they differ."""

@@ -1,0 +1,18 @@
+"""Errors that commands show as a short message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A flag, setting or file is wrong. Commands exit with status 2."""
+
+
+class RunError(RuntimeError):
+    """Work that began with good input cannot go on. Commands exit with status 1."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return " Did you mean …?" for the closest known word, or nothing."""
+    close = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {close[0]}?" if close else ""

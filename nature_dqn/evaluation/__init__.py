@@ -1,0 +1,1 @@
+"""Plays a network and scores it: while training, and under the paper's protocol."""

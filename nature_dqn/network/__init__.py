@@ -1,0 +1,1 @@
+"""A backend-neutral description of a network, and its weights file."""

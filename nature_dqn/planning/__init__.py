@@ -1,0 +1,1 @@
+"""Tree search on the emulator, its data sets, and imitation of it."""

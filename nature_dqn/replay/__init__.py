@@ -1,0 +1,1 @@
+"""The replay memory, and the ways to sample it."""

@@ -1,0 +1,86 @@
+"""Settings come from a preset, then a TOML file, then flags or keywords."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from ..errors import InputError, suggestion
+from .declaration import checked
+from .groups import Settings
+from .presets import PRESETS
+
+DECLARED = {declared.name: declared for declared in fields(Settings)}
+LARGEST_TOML = 1 << 20
+
+
+def resolve(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
+    """Return the settings that the preset, the TOML file `config` and `overrides` give, in that order."""
+    layers = [read_config(Path(config)) if config else {}, checked_values(overrides)]
+    preset = (layers[0] | layers[1]).get("preset", "nature")
+    values: dict[str, Any] = {}
+    for layer in (PRESETS[preset].values, *layers):
+        values |= _implied(layer, values) | layer
+    return Settings(**values)
+
+
+def _implied(layer: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what a layer's choices entail, unless the layer itself says otherwise."""
+    implied: dict[str, Any] = {}
+    if layer.get("distributional"):
+        implied["loss"] = "cross-entropy"
+    elif "distributional" in layer and earlier.get("distributional"):
+        implied["loss"] = "huber"
+    if layer.get("optimizer", "sgd") != "sgd":
+        implied["momentum"] = 0
+    if layer.get("learning_rate_end"):
+        implied["learning_rate_policy"] = "linear"
+    return implied
+
+
+def checked_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `values` under the settings' own names and types. A key may be spelled like its flag."""
+    result = {}
+    for key, value in values.items():
+        name = key.replace("-", "_")
+        if name not in DECLARED:
+            raise InputError(f"{key} is not a setting.{suggestion(name, DECLARED)}")
+        if name in result:
+            raise InputError(f"{name} is set twice")
+        if name == "action_set":  # 2015 and [0, 3, 4] are natural without quotes
+            value = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        result[name] = checked(DECLARED[name], value)
+    return result
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_TOML + 1)
+        if len(content) > LARGEST_TOML:
+            raise InputError(f"{path} is over 1 MiB, too large to be settings")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text, which TOML must be: save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Text and numbers with a suffix need quotes: "pong", "250k".'
+        ) from error
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    values = read_toml(path)
+    try:
+        return checked_values(values)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def to_toml(settings: Settings) -> str:
+    return tomli_w.dumps(asdict(settings))

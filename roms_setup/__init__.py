@@ -1,0 +1,1 @@
+"""Finds, verifies and imports Atari ROMs."""
