@@ -1,0 +1,61 @@
+"""Our weights file. It describes itself: the layers, and the game they were trained to play."""
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..arrays import State
+from ..errors import InputError, RunError
+from ..storage.tree import read_tree, write_tree
+from .architecture import Architecture, Convolution, Dense, Head
+from .model import Model
+
+KIND = "weights"
+VERSION = 1
+_LAYERS = {"Convolution": Convolution, "Dense": Dense}
+
+
+def save_model(path: str | os.PathLike[str], model: Model) -> None:
+    if name := first_not_finite(model):
+        raise RunError(f"{name} is not finite, so {path} was not written")
+    architecture = model.architecture
+    layers = [{"type": type(layer).__name__} | asdict(layer) for layer in architecture.layers]
+    tree = {
+        "architecture": asdict(architecture) | {"layers": layers},
+        "weights": {p.name: weight for p, weight in zip(architecture.parameters, model.weights, strict=True)},
+        "game_settings": model.game_settings,
+        "provenance": model.provenance,
+    }
+    write_tree(path, KIND, VERSION, tree)
+
+
+def read_model(path: str | os.PathLike[str]) -> Model:
+    tree = read_tree(path, KIND, VERSION)
+    try:
+        architecture = _architecture(tree["architecture"])
+        weights = [tree["weights"][parameter.name] for parameter in architecture.parameters]
+        model = Model(architecture, weights, tree["game_settings"], tree["provenance"])
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise InputError(f"{path} does not describe a network: {error!r}") from error
+    if name := first_not_finite(model):
+        raise InputError(f"{path}: {name} is not finite")
+    return model
+
+
+def first_not_finite(model: Model) -> str | None:
+    pairs = zip(model.architecture.parameters, model.weights, strict=True)
+    return next((parameter.name for parameter, weight in pairs if not np.isfinite(weight).all()), None)
+
+
+def _architecture(stored: State) -> Architecture:
+    layers = tuple(_LAYERS[layer.pop("type")](**_with_tuples(layer)) for layer in stored["layers"])
+    head = Head(**_with_tuples(stored["head"]))
+    return Architecture(_with_tuples(stored["input_shape"]), layers, head, stored["noisy"])
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_tuples(item) for key, item in value.items()}
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value

@@ -1,0 +1,37 @@
+"""Writing a file so that a reader finds the old one or the new one, whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ..errors import RunError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` once it is safely on disk."""
+    path = Path(path)
+    if path.exists() and not path.is_file():
+        raise RunError(f"cannot write {path}: it is not a plain file")
+    partial = path.with_name(f".{path.name}.partial")  # one name, so that kills leave no pile of litter
+    try:
+        partial.unlink(missing_ok=True)
+        yield partial
+        _sync(partial, os.O_RDWR)
+        partial.replace(path)
+        if os.name == "posix":  # elsewhere a folder cannot be opened
+            _sync(path.parent, os.O_RDONLY)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
