@@ -1,0 +1,54 @@
+"""How the paper scored a trained network."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ..settings import GameSettings
+from ..settings.declaration import Declared, setting
+
+if TYPE_CHECKING:
+    from ..atari.game import FinishedGame
+    from .play import QValues, Watcher
+
+# The settings that change the game itself, and not only what the network sees of it.
+_RULES = ("action_repeat", "random_repeat", "sticky_actions", "random_starts", "fire_on_reset")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol(Declared):
+    """The protocol; by default the paper's."""
+
+    episodes: int = setting(30, "Whole games to play.", low=1)
+    epsilon: float = setting(0.05, "Chance of a random action.", high=1)
+    max_frames: int = setting(18_000, "Frames after which a game is cut off. 0: none.")
+    seed: int = setting(1, "One seed gives one result.")
+
+    def departures(self, game_settings: GameSettings) -> list[str]:
+        """Name each way in which playing like this differs from the paper's protocol."""
+        own = [(self, Protocol(), field.name) for field in fields(Protocol) if field.name != "seed"]
+        rules = [(game_settings, GameSettings(), name) for name in _RULES]
+        return [
+            f"{name} {getattr(used, name)}"
+            for used, paper, name in [*own, *rules]
+            if getattr(used, name) != getattr(paper, name)
+        ]
+
+
+def play_games(
+    q_values: "QValues",
+    game_settings: GameSettings,
+    protocol: Protocol,
+    watch: "Watcher | None" = None,
+    window: bool = False,
+) -> Iterator["FinishedGame"]:
+    """Yield each game as it ends. `max_frames` takes the place of the settings' `frame_cap`."""
+    # Imported here, because `--help` needs the protocol but should not wait for the emulator.
+    from ..atari.game import Game
+    from ..randomness import stream
+    from .play import play
+
+    game = Game(game_settings, protocol.seed, window=window, frame_cap=protocol.max_frames)
+    steps = play(q_values, game, protocol.epsilon, stream(protocol.seed, "protocol"), watch)
+    yield from islice(filter(None, steps), protocol.episodes)
