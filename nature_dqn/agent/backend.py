@@ -68,7 +68,7 @@ class Backend(Protocol):
     def copy_to_target(self) -> None: ...
 
     def set_noise(self, noise: Noise, net: Net = "online") -> None:
-        """From now on use weight + weight_sigma × outer(outputs', inputs'), and bias + bias_sigma × outputs'."""
+        """From now on add the sigmas to the weights, scaled by the factors of their outputs and inputs."""
 
     def get_optimizer_state(self) -> OptimizerState: ...
 

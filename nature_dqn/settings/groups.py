@@ -1,4 +1,4 @@
-"""Every training setting, with its 2015 value. A step is one agent decision; a frame is one emulator frame."""
+"""Every training setting, with its 2015 value. A step is an agent decision; a frame is an emulator frame."""
 
 import math
 import os

@@ -1,0 +1,126 @@
+"""Caffe's im2col, for pictures that repeat themselves.
+
+Most windows of an Atari screen are equal to another one. Those that differ still share most of their taps.
+So a layer has one output row for each distinct window, and one product for each distinct (tap, input row).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nature_dqn.arrays import Array, Ints
+
+from .simd import element, inlined, kernel
+
+PADDING = -1  # in place of a row's number
+
+
+class Pairs(NamedTuple):
+    """The distinct (tap, input row) pairs of some patches."""
+
+    rows: Ints  # the input row of each pair, tap by tap
+    starts: Ints  # (taps + 1,) where each tap's pairs begin
+    uses: Ints  # (taps, patches) which of its tap's pairs each patch adds up
+
+
+@kernel
+def distinct_windows(pictures: Array, height: int, width: int, down: int, across: int) -> tuple[Ints, Array]:
+    """Number the distinct windows of (N, depth, H, W) integers, in order of appearance.
+
+    Return each window's number, (N, rows, columns), and the distinct ones, (count, depth × height × width).
+    """
+    count, depth, full_height, full_width = pictures.shape
+    rows, columns = (full_height - height) // down + 1, (full_width - width) // across + 1
+    area, taps = full_height * full_width, depth * height * width
+    offsets = np.empty(taps, np.int64)
+    for tap in range(taps):
+        offsets[tap] = tap // (height * width) * area + tap // width % height * full_width + tap % width
+    numbers = np.empty((count, rows, columns), np.int32)
+    windows = np.empty((numbers.size + 1, taps), pictures.dtype)
+    bits = 2
+    while 1 << bits < 2 * numbers.size:
+        bits += 1
+    table = np.full(1 << bits, -1, np.int32)
+    changes = np.ones((3, area), pictures.dtype)
+    planes, found = pictures.reshape(count, depth, area), 0
+    for n in range(count):
+        if n:
+            _find_changes(planes[n - 1], planes[n], height, width, full_width, changes)
+        for y in range(rows):
+            for x in range(columns):
+                corner = y * down * full_width + x * across
+                if not element(changes, corner):  # the background: as in the picture before
+                    numbers[n, y, x] = numbers[n - 1, y, x]
+                    continue
+                hash = 0
+                for tap in range(taps):
+                    value = element(pictures, n * depth * area + corner + element(offsets, tap))
+                    windows[np.uint64(found), np.uint64(tap)] = value
+                    hash = (hash + value) * 0x2545F4914F6CDD1D
+                numbers[n, y, x] = number = _look_up(table, hash >> (64 - bits), windows, found)
+                found += number == found
+    return numbers, windows[:found]
+
+
+@inlined
+def _look_up(table: Ints, slot: int, windows: Array, new: int) -> int:
+    """Return the first window equal to window `new`. They are compared in full: a hash clash is harmless."""
+    taps = windows.shape[1]
+    while True:
+        slot &= len(table) - 1
+        seen: int = element(table, slot)
+        if seen < 0:
+            table[slot] = new
+            return new
+        difference = 0
+        for tap in range(taps):
+            difference |= element(windows, seen * taps + tap) ^ element(windows, new * taps + tap)
+        if not difference:
+            return seen
+        slot += 1
+
+
+@kernel
+def _find_changes(
+    before: Array, after: Array, height: int, width: int, full_width: int, changes: Array
+) -> None:
+    """Make changes[0] non-zero at the corner of each window that differs. The other rows are scratch."""
+    in_window, in_column, in_point = changes[0], changes[1], changes[2]
+    changes[:] = 0
+    for plane in range(len(after)):
+        old, new = before[plane], after[plane]
+        for i in range(len(new)):
+            in_point[i] |= old[i] ^ new[i]
+    for row in range(height):
+        _merge(in_column, in_point[row * full_width :])
+    for column in range(width):
+        _merge(in_window, in_column[column:])
+
+
+@kernel
+def _merge(total: Array, part: Array) -> None:
+    for i in range(len(part)):
+        total[i] |= part[i]
+
+
+@kernel
+def distinct_pairs(patches: Ints, row_count: int) -> tuple[Ints, Ints, Ints]:
+    """Return the fields of `Pairs` for (patches, taps) row numbers."""
+    count, taps = patches.shape
+    rows = np.empty(patches.size + 1, np.int32)
+    starts = np.zeros(taps + 1, np.int32)
+    uses = np.empty((taps, count), np.int32)
+    latest_pair = np.full(row_count + 1, -1, np.int32)
+    found = 0
+    for tap in range(taps):
+        start = found
+        for patch in range(count):
+            row = patches[patch, tap]
+            pair = latest_pair[np.uint64(row - PADDING)]
+            is_new = pair < start
+            pair = latest_pair[np.uint64(row - PADDING)] = found if is_new else pair
+            rows[np.uint64(found)] = row  # always written, and kept if new: a branch would be mispredicted
+            found += is_new
+            uses[tap, patch] = pair - start
+        starts[tap + 1] = found
+    return rows[:found], starts, uses
