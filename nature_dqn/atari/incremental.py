@@ -70,12 +70,18 @@ def _update(
 
     changed = np.zeros(rows, np.bool_)
     for row in range(rows):
-        done = 0
+        difference = np.uint64(redo_all)
+        for word in range(words):  # a loop without branches is vectorised
+            difference |= older_words[row, word] ^ seen[0, row, word]
+            difference |= newer_words[row, word] ^ seen[1, row, word]
+        if difference == 0:
+            continue
+        changed[row], done = True, 0
         for word in range(words):
             a, b = older_words[row, word], newer_words[row, word]
             if (a ^ seen[0, row, word]) | (b ^ seen[1, row, word]) == 0 and not redo_all:
                 continue
-            seen[0, row, word], seen[1, row, word], changed[row] = a, b, True
+            seen[0, row, word], seen[1, row, word] = a, b
             for column in range(np.uint64(max(done, readers[word, 0])), np.uint64(readers[word, 1])):
                 total = np.float32(0)
                 for tap in range(column_sources.shape[1]):

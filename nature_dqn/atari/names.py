@@ -88,4 +88,4 @@ def canonical(settings: G) -> G:
 def explicit(settings: GameSettings) -> GameSettings:
     """Return the canonical game settings alone, with the action set as numbers."""
     numbers = ",".join(map(str, action_numbers(settings.game, settings.action_set)))
-    return canonical(GameSettings(**settings.part(GameSettings) | {"action_set": numbers}))
+    return canonical(replace(GameSettings(**settings.part(GameSettings)), action_set=numbers))

@@ -28,7 +28,7 @@ def preprocess(previous_rgb: Bytes, current_rgb: Bytes) -> Bytes:
             or not frame.size
         ):
             raise InputError(
-                f"frames must be uint8 arrays of one shape (height, width, 3), not {frame.dtype} {frame.shape}"
+                f"frames must be uint8, of one shape (height, width, 3), not {frame.dtype} {frame.shape}"
             )
     return observe([previous, current], _NATURE)
 
@@ -64,7 +64,7 @@ def luminance(frames: Sequence[Bytes], settings: GameSettings) -> Floats:
         import cv2
 
         return np.asarray(cv2.cvtColor(np.rint(rgb * _WHITE).astype(np.uint8), cv2.COLOR_RGB2GRAY) / _WHITE)
-    return 0.299 * rgb[..., 0] + 0.587 * rgb[..., 1] + 0.114 * rgb[..., 2]
+    return np.asarray(0.299 * rgb[..., 0] + 0.587 * rgb[..., 1] + 0.114 * rgb[..., 2])
 
 
 class Taps(NamedTuple):
