@@ -1,5 +1,6 @@
 """Blobs: values, each with its gradient."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from nature_dqn.arrays import Floats, Ints
 
 from .patches import Pairs
-from .simd import aligned_empty
+from .simd import CACHE_LINE, aligned_part
 
 _NOTHING = np.zeros(0)
 
@@ -29,7 +30,7 @@ class Picture(Blob):
     """
 
     grid: Ints  # (N, H, W)
-    live: Ints  # a bit for each entry of `data`: the others are zero, and are given no gradient
+    live: Ints  # a bit for each entry of `data`: the others are zero, and need no gradient
     pairs: Pairs | None = None  # from which the layer below made the rows
 
     def dense(self, channels: int) -> Floats:
@@ -40,8 +41,9 @@ Blobs = dict[str, Any]  # those of one pass, by name
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Floats:
-    array = aligned_empty(int(np.prod(shape)), np.zeros(0, dtype))
-    array.fill(0)
+    """Allocated by NumPy, which asks for huge pages where an array is large."""
+    size = math.prod(shape)
+    array = aligned_part(np.zeros(size + CACHE_LINE, dtype), size)
     return array.reshape(shape)
 
 

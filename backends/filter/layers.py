@@ -9,7 +9,7 @@ from nature_dqn.network.architecture import Dueling, Pair
 
 from .blob import Blob, Blobs, Picture, aligned_zeros
 from .patches import distinct_windows
-from .products import rectify, scaled_pixels
+from .pointwise import rectify, rectify_gradient, scaled_pixels
 from .simd import Lanes
 
 
@@ -53,13 +53,33 @@ class Cells(Layer):
 
 @dataclass
 class ReLU(Layer):
-    """Works in place. Its backward pass is free: the layers above give no gradient to what it closed."""
+    """Works in place, and marks the zeros that it leaves, which the layer above then skips."""
 
     lanes: Lanes
 
     def forward(self, blobs: Blobs) -> None:
         blob = blobs[self.top]
         blob.live = rectify(blob.data, self.lanes)
+
+    def backward(self, blobs: Blobs) -> None:
+        rectify_gradient(blobs[self.top].diff, blobs[self.top].data)
+
+
+@dataclass
+class Pad(Layer):
+    """Surrounds the bottom with copies of one more row, of zeros."""
+
+    padding: tuple[Pair, Pair]
+
+    def forward(self, blobs: Blobs) -> None:
+        bottom, extra_row = blobs[self.bottom], ((0, 1), (0, 0))
+        grid = np.pad(bottom.grid, ((0, 0), *self.padding), constant_values=len(bottom.data))
+        blobs[self.top] = Picture(
+            np.pad(bottom.data, extra_row), grid=grid, live=np.pad(bottom.live, extra_row)
+        )
+
+    def backward(self, blobs: Blobs) -> None:
+        blobs[self.bottom].diff = blobs[self.top].diff[:-1]
 
 
 @dataclass

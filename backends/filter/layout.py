@@ -9,6 +9,8 @@ import numpy as np
 from nature_dqn.arrays import Floats
 from nature_dqn.network.architecture import Pair
 
+from .simd import WIDEST
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -20,7 +22,7 @@ class Layout:
 
     @cached_property
     def width(self) -> int:
-        return 32 if self.outputs <= 32 else 64
+        return min(WIDEST, 16 if self.outputs <= 16 else 32 if self.outputs <= 32 else 64)
 
     @cached_property
     def blocks(self) -> int:

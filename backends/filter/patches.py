@@ -12,8 +12,6 @@ from nature_dqn.arrays import Array, Ints
 
 from .simd import element, inlined, kernel
 
-PADDING = -1  # in place of a row's number
-
 
 class Pairs(NamedTuple):
     """The distinct (tap, input row) pairs of some patches."""
@@ -110,15 +108,15 @@ def distinct_pairs(patches: Ints, row_count: int) -> tuple[Ints, Ints, Ints]:
     rows = np.empty(patches.size + 1, np.int32)
     starts = np.zeros(taps + 1, np.int32)
     uses = np.empty((taps, count), np.int32)
-    latest_pair = np.full(row_count + 1, -1, np.int32)
+    latest_pair = np.full(row_count, -1, np.int32)
     found = 0
     for tap in range(taps):
         start = found
         for patch in range(count):
-            row = patches[patch, tap]
-            pair = latest_pair[np.uint64(row - PADDING)]
+            row = np.uint64(patches[patch, tap])
+            pair = latest_pair[row]
             is_new = pair < start
-            pair = latest_pair[np.uint64(row - PADDING)] = found if is_new else pair
+            pair = latest_pair[row] = found if is_new else pair
             rows[np.uint64(found)] = row  # always written, and kept if new: a branch would be mispredicted
             found += is_new
             uses[tap, patch] = pair - start

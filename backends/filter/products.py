@@ -1,30 +1,50 @@
 """The three matrix products of a layer, over distinct pairs, and skipping the zeros that ReLU leaves.
 
 Weights are tiles, (taps, blocks, input channels, width): a block is `width` outputs, one vector. Bit c of
-`live[row]`, an array of 64-bit words, says that input channel c of that row counts. Each output is summed in
-one fixed order, so it does not depend on the rest of the batch or on threads.
-"""
+`live[row]`, an array of 64-bit words, says that input channel c of that row may be non-zero. Pairs go four at
+a time, so that a weight is loaded once for all four, over the channels that are live in any of them.
 
-import numpy as np
+An output is summed in one fixed order, so it depends neither on the rest of the batch nor on threads.
+"""
 
 from nature_dqn.arrays import Floats, Ints
 
-from .patches import PADDING
 from .simd import (
     Lanes,
     add,
     add_scaled,
     aligned_empty,
-    dot,
     element,
+    four_dots,
+    increase,
+    inlined,
     kernel,
     load,
     lowest_bit,
-    nonzero_bits,
-    rectified,
     store,
     zeros,
 )
+
+Four = tuple[int, int, int, int]
+
+
+@inlined
+def _four_rows(rows: Ints, first: int, stop: int) -> Four:
+    """Return the input rows of four pairs from `first`. Past `stop`, the last one repeats."""
+    return (
+        element(rows, first),
+        element(rows, min(first + 1, stop - 1)),
+        element(rows, min(first + 2, stop - 1)),
+        element(rows, min(first + 3, stop - 1)),
+    )
+
+
+@inlined
+def _live_in_any(live: Ints, four: Four, word: int) -> int:
+    (a, b, c, d), words = four, live.shape[1]
+    bits: int = element(live, a * words + word) | element(live, b * words + word)
+    bits |= element(live, c * words + word) | element(live, d * words + word)
+    return bits
 
 
 @kernel
@@ -39,27 +59,34 @@ def forward(
     lanes: Lanes,
 ) -> Floats:
     """Return (patches, blocks × width): the bias plus each patch's products."""
-    taps, blocks, channels, width = weights.shape
-    patches, words, row_size = uses.shape[1], live.shape[1], inputs.shape[1]
+    (taps, blocks, channels, _), width = weights.shape, 16 * len(lanes)
+    patches, size = uses.shape[1], inputs.shape[1]
     outputs = aligned_empty(patches * blocks * width, weights)
-    products = aligned_empty(patches * width, weights)
+    products = aligned_empty((patches + 3) * width, weights)
     for patch in range(patches):
         for block in range(blocks):
             store(outputs, (patch * blocks + block) * width, load(bias, block * width, lanes))
     for tap in range(taps):
+        start, stop = starts[tap], starts[tap + 1]
         for block in range(blocks):
             tile = (tap * blocks + block) * channels
-            for pair in range(starts[tap + 1] - starts[tap]):
-                row = element(rows, starts[tap] + pair)
-                total = zeros(weights, lanes)
-                for word in range(words if row != PADDING else 0):
-                    bits = element(live, row * words + word)
+            for pair in range(0, stop - start, 4):
+                a, b, c, d = four = _four_rows(rows, start + pair, stop)
+                sum_a = sum_b = sum_c = sum_d = zeros(weights, lanes)
+                for word in range(live.shape[1]):
+                    bits = _live_in_any(live, four, word)
                     while bits:
                         channel = 64 * word + lowest_bit(bits)
                         bits &= bits - 1
-                        value = element(inputs, row * row_size + channel)
-                        total = add_scaled(total, value, load(weights, (tile + channel) * width, lanes))
-                store(products, pair * width, total)
+                        weight = load(weights, (tile + channel) * width, lanes)
+                        sum_a = add_scaled(sum_a, element(inputs, a * size + channel), weight)
+                        sum_b = add_scaled(sum_b, element(inputs, b * size + channel), weight)
+                        sum_c = add_scaled(sum_c, element(inputs, c * size + channel), weight)
+                        sum_d = add_scaled(sum_d, element(inputs, d * size + channel), weight)
+                store(products, pair * width, sum_a)
+                store(products, (pair + 1) * width, sum_b)
+                store(products, (pair + 2) * width, sum_c)
+                store(products, (pair + 3) * width, sum_d)
             for patch in range(patches):
                 at = (patch * blocks + block) * width
                 product = load(products, element(uses, tap * patches + patch) * width, lanes)
@@ -67,16 +94,28 @@ def forward(
     return outputs.reshape(patches, blocks * width)
 
 
-@kernel
-def _gather_diffs(top_diff: Floats, uses: Ints, pairs: int, block: int, diffs: Floats, lanes: Lanes) -> None:
-    """Add up, for each pair of one tap, the gradients of the patches that use it."""
-    width = 16 * len(lanes)
-    for pair in range(pairs):
+@inlined
+def _gather_diffs(
+    top_diff: Floats, uses: Ints, tap: int, block: int, pairs: int, diffs: Floats, lanes: Lanes
+) -> None:
+    """Add up, for each pair of one tap, the gradients of the patches that use it. Three zeros follow."""
+    (patches, size), width = top_diff.shape, 16 * len(lanes)
+    for pair in range(pairs + 3):
         store(diffs, pair * width, zeros(diffs, lanes))
-    for patch in range(len(uses)):
-        at = uses[patch] * width
-        diff = load(top_diff, patch * top_diff.shape[1] + block * width, lanes)
-        store(diffs, at, add(load(diffs, at, lanes), diff))
+    for patch in range(patches):
+        at = element(uses, tap * patches + patch) * width
+        store(diffs, at, add(load(diffs, at, lanes), load(top_diff, patch * size + block * width, lanes)))
+
+
+@inlined
+def _four_diffs(diffs: Floats, pair: int, lanes: Lanes) -> tuple[Floats, ...]:
+    width = 16 * len(lanes)
+    return (
+        load(diffs, pair * width, lanes),
+        load(diffs, (pair + 1) * width, lanes),
+        load(diffs, (pair + 2) * width, lanes),
+        load(diffs, (pair + 3) * width, lanes),
+    )
 
 
 @kernel
@@ -90,25 +129,30 @@ def weight_gradient(
     out: Floats,
     lanes: Lanes,
 ) -> None:
-    """Write the gradient of the tiles into `out`. `starts`, `uses` and `out` may be cut to some of the taps."""
-    taps, blocks, channels, width = out.shape
-    words, row_size = live.shape[1], inputs.shape[1]
-    diffs = aligned_empty(uses.shape[1] * width, out)
+    """Write the gradient of the tiles into `out`. `starts`, `uses` and `out` may be cut to some taps."""
+    (taps, blocks, channels, _), width, size = out.shape, 16 * len(lanes), inputs.shape[1]
+    diffs = aligned_empty((len(top_diff) + 3) * width, out)
     for tap in range(taps):
+        start, stop = starts[tap], starts[tap + 1]
         for block in range(blocks):
-            tile, pairs = (tap * blocks + block) * channels, starts[tap + 1] - starts[tap]
-            _gather_diffs(top_diff, uses[tap], pairs, block, diffs, lanes)
+            tile = (tap * blocks + block) * channels
+            _gather_diffs(top_diff, uses, tap, block, stop - start, diffs, lanes)
             for channel in range(channels):
                 store(out, (tile + channel) * width, zeros(out, lanes))
-            for pair in range(pairs):
-                row, diff = element(rows, starts[tap] + pair), load(diffs, pair * width, lanes)
-                for word in range(words if row != PADDING else 0):
-                    bits = element(live, row * words + word)
+            for pair in range(0, stop - start, 4):
+                a, b, c, d = four = _four_rows(rows, start + pair, stop)
+                diff_a, diff_b, diff_c, diff_d = _four_diffs(diffs, pair, lanes)
+                for word in range(live.shape[1]):
+                    bits = _live_in_any(live, four, word)
                     while bits:
                         channel = 64 * word + lowest_bit(bits)
                         bits &= bits - 1
-                        at, value = (tile + channel) * width, element(inputs, row * row_size + channel)
-                        store(out, at, add_scaled(load(out, at, lanes), value, diff))
+                        total = load(out, (tile + channel) * width, lanes)
+                        total = add_scaled(total, element(inputs, a * size + channel), diff_a)
+                        total = add_scaled(total, element(inputs, b * size + channel), diff_b)
+                        total = add_scaled(total, element(inputs, c * size + channel), diff_c)
+                        total = add_scaled(total, element(inputs, d * size + channel), diff_d)
+                        store(out, (tile + channel) * width, total)
 
 
 @kernel
@@ -122,64 +166,24 @@ def input_gradient(
     out: Floats,
     lanes: Lanes,
 ) -> None:
-    """Add the gradient of the live inputs to `out`."""
-    taps, blocks, channels, width = weights.shape
-    words = live.shape[1]
-    diffs = aligned_empty(uses.shape[1] * width, out)
+    """Add the gradient of the live inputs to `out`. What it adds at the others has no meaning."""
+    (taps, blocks, channels, _), width, size = weights.shape, 16 * len(lanes), out.shape[1]
+    diffs = aligned_empty((len(top_diff) + 3) * width, out)
     for tap in range(taps):
+        start, stop = starts[tap], starts[tap + 1]
         for block in range(blocks):
-            tile, pairs = (tap * blocks + block) * channels, starts[tap + 1] - starts[tap]
-            _gather_diffs(top_diff, uses[tap], pairs, block, diffs, lanes)
-            for pair in range(pairs):
-                row, diff = element(rows, starts[tap] + pair), load(diffs, pair * width, lanes)
-                for word in range(words if row != PADDING else 0):
-                    bits = element(live, row * words + word)
+            tile = (tap * blocks + block) * channels
+            _gather_diffs(top_diff, uses, tap, block, stop - start, diffs, lanes)
+            for pair in range(0, stop - start, 4):
+                a, b, c, d = four = _four_rows(rows, start + pair, stop)
+                four_diffs = _four_diffs(diffs, pair, lanes)
+                for word in range(live.shape[1]):
+                    bits = _live_in_any(live, four, word)
                     while bits:
                         channel = 64 * word + lowest_bit(bits)
                         bits &= bits - 1
-                        weight = load(weights, (tile + channel) * width, lanes)
-                        out[np.uint64(row), np.uint64(channel)] += dot(weight, diff)
-
-
-@kernel
-def rectify(data: Floats, lanes: Lanes) -> Ints:
-    """Apply ReLU in place to rows of whole vectors, and return which channels of each are left live."""
-    (count, size), width = data.shape, 16 * len(lanes)
-    live = np.zeros((count, (size + 63) // 64), np.int64)
-    for row in range(count):
-        for start in range(0, size, width):
-            values = rectified(load(data, row * size + start, lanes))
-            store(data, row * size + start, values)
-            live[row, start // 64] |= nonzero_bits(values) << (start % 64)
-    return live
-
-
-@kernel
-def scaled_pixels(pixels: Floats, divisor: Floats) -> tuple[Floats, Ints]:
-    """Return rows of pixels over divisor[0], in its type, and which channels of each are not zero."""
-    count, size = pixels.shape
-    data = np.empty((count, size), divisor.dtype)
-    live = np.empty((count, (size + 63) // 64), np.int64)
-    source, scaled, by = pixels.reshape(-1), data.reshape(-1), divisor[0]
-    for i in range(len(source)):
-        scaled[i] = source[i] / by
-    for row in range(count):
-        for word in range(live.shape[1]):
-            bits = 0
-            for bit in range(min(64, size - 64 * word)):
-                bits |= np.int64(element(pixels, row * size + 64 * word + bit) != 0) << bit
-            live[row, word] = bits
-    return data, live
-
-
-@kernel
-def add_noise(out: Floats, mean: Floats, keep: float, sigma: Floats, inputs: Floats, outputs: Floats) -> None:
-    """out = keep × mean + sigma × inputs (taps, channels) × outputs (blocks, width), over tiles."""
-    taps, blocks, channels, width = out.shape
-    for tap in range(taps):
-        for block in range(blocks):
-            for channel in range(channels):
-                factor = inputs[tap, channel]
-                for lane in range(width):
-                    noise = sigma[tap, block, channel, lane] * (factor * outputs[block, lane])
-                    out[tap, block, channel, lane] = keep * mean[tap, block, channel, lane] + noise
+                        dots = four_dots(load(weights, (tile + channel) * width, lanes), four_diffs)
+                        increase(out, a * size + channel, dots[0])
+                        increase(out, b * size + channel, dots[1])
+                        increase(out, c * size + channel, dots[2])
+                        increase(out, d * size + channel, dots[3])

@@ -4,12 +4,13 @@ Numba's loops keep their sums in memory; these values stay in registers. LLVM sp
 processor has (AVX-512, AVX2, NEON). Indices count elements from the start of a C-contiguous array.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
@@ -20,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # A kernel's vector width must be part of its signature, so it is passed as a tuple of that many sixteens.
 Lanes = tuple[int, ...]
 CACHE_LINE = 64
+# The kernels keep four vectors of this many numbers in registers.
+WIDEST = 64 if binding.get_host_cpu_features().get("avx512f") else 16
 
 
 def lanes_of(width: int) -> Lanes:
@@ -40,11 +43,15 @@ def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @kernel
-def aligned_empty(size: int, like: Array) -> Array:
-    """Return a flat array that starts on a cache line: a vector that straddles two costs double."""
-    spare = np.empty(size + CACHE_LINE, like.dtype)
+def aligned_part(spare: Array, size: int) -> Array:
+    """Return a part of a flat array that starts on a cache line: a vector that straddles two costs double."""
     start = (CACHE_LINE - np.int64(spare.ctypes.data) % CACHE_LINE) // spare.itemsize
     return spare[start : start + size]
+
+
+@inlined
+def aligned_empty(size: int, like: Array) -> Array:
+    return aligned_part(np.empty(size + CACHE_LINE, like.dtype), size)
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -68,10 +75,9 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
 
 
-def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(
-        vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
-    )
+def _shuffle(builder: Any, vector: Any, picks: Sequence[int], second: Any = None) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks))
+    return builder.shuffle_vector(vector, second or vector, mask)
 
 
 @_instruction
@@ -128,15 +134,43 @@ def add_scaled(typing: Any, total: Any, scale: Any, vector: Any) -> Any:
 
 
 @_instruction
-def dot(typing: Any, left: Any, right: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        terms = builder.fmul(*args, flags=["contract"])
-        while (half := terms.type.count // 2) > 0:
-            halves = (_shuffle(builder, terms, list(range(start, start + half))) for start in (0, half))
-            terms = builder.fadd(*halves, flags=["contract"])
-        return builder.extract_element(terms, ir.IntType(32)(0))
+def four_dots(typing: Any, vector: Any, others: Any) -> Any:
+    """Return the dot products of `vector` with four others. They share the shuffles that sum across lanes."""
 
-    return left.dtype(left, right), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def sixteen_sums(other: Any) -> Any:
+            parts = [range(start, start + 16) for start in range(0, vector.count, 16)]
+            pairs = [(_shuffle(builder, args[0], part), _shuffle(builder, other, part)) for part in parts]
+            products = [builder.fmul(*pair, flags=["contract"]) for pair in pairs]
+            return reduce(partial(builder.fadd, flags=["contract"]), products)
+
+        def halved(left: Any, right: Any, run: int) -> Any:
+            """In two vectors end to end, add the second half of each run of lanes to the first."""
+            firsts = [lane for lane in range(32) if lane % run < run // 2]
+            seconds = [lane + run // 2 for lane in firsts]
+            return builder.fadd(
+                _shuffle(builder, left, firsts, right), _shuffle(builder, left, seconds, right)
+            )
+
+        a, b, c, d = map(sixteen_sums, cgutils.unpack_tuple(builder, args[1]))
+        sums = halved(halved(a, b, 16), halved(c, d, 16), 8)
+        for step in (2, 1):
+            sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ step for lane in range(16)]))
+        dots = [builder.extract_element(sums, ir.IntType(32)(lane)) for lane in range(0, 16, 4)]
+        return context.make_tuple(builder, signature.return_type, dots)
+
+    return types.UniTuple(vector.dtype, 4)(vector, others), emit
+
+
+@_instruction
+def increase(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """array.flat[index] += value"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], args[2].type)
+        builder.store(builder.fadd(builder.load(address), args[2]), address)
+
+    return types.none(array, types.intp, array.dtype), emit
 
 
 @_instruction

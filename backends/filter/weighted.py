@@ -12,7 +12,8 @@ from . import products
 from .blob import Blob, Blobs, Picture, aligned_zeros, bits_of
 from .layers import Layer
 from .layout import Layout
-from .patches import PADDING, Pairs, distinct_pairs, distinct_windows
+from .patches import Pairs, distinct_pairs, distinct_windows
+from .pointwise import add_noise
 from .simd import lanes_of
 
 
@@ -86,11 +87,8 @@ class Convolution(InnerProduct):
     """An inner product with each distinct window of the bottom."""
 
     stride: Pair
-    padding: tuple[Pair, Pair] | None
 
     def patches(self, grid: Ints) -> tuple[Ints, Ints]:
-        if self.padding:
-            grid = np.pad(grid, ((0, 0), *self.padding), constant_values=PADDING)
         return distinct_windows(grid.reshape(len(grid), 1, *grid.shape[1:]), *self.layout.taps, *self.stride)
 
 
@@ -112,13 +110,13 @@ class NoisyInnerProduct(InnerProduct):
 
     def refresh(self) -> None:
         mean, sigma = self.parameters["weight"].data, self.parameters["weight_sigma"].data
-        products.add_noise(self.weight.data, mean, self.dtype.type(1), sigma, self._inputs, self._outputs)
+        add_noise(self.weight.data, mean, self.dtype.type(1), sigma, self._inputs, self._outputs)
         self.bias.data[:] = self.parameters["bias"].data + self.parameters["bias_sigma"].data * self._outputs
 
     def weight_backward(self, blobs: Blobs, taps: slice) -> None:
         super().weight_backward(blobs, taps)
         diff, sigma_diff = self.weight.diff[taps], self.parameters["weight_sigma"].diff[taps]
-        products.add_noise(sigma_diff, diff, self.dtype.type(0), diff, self._inputs[taps], self._outputs)
+        add_noise(sigma_diff, diff, self.dtype.type(0), diff, self._inputs[taps], self._outputs)
 
     def bias_backward(self, blobs: Blobs) -> None:
         super().bias_backward(blobs)

@@ -15,7 +15,7 @@ from nature_dqn.network import architecture as neutral
 from nature_dqn.network.architecture import Architecture, Pair
 from nature_dqn.settings import SolverSettings
 
-from .layers import Cells, DuelingSum, EltwiseProduct, Layer, ReLU, Reshape
+from .layers import Cells, DuelingSum, EltwiseProduct, Layer, Pad, ReLU, Reshape
 from .layout import Layout
 from .losses import EuclideanLoss, SoftmaxLoss
 from .weighted import Convolution, InnerProduct, NoisyInnerProduct
@@ -35,8 +35,10 @@ def q_layers(architecture: Architecture, dtype: np.dtype[Any]) -> Iterator[Layer
         if isinstance(spec, neutral.Convolution):
             layout = Layout(spec.filters, shape[0], spec.kernel, cell)
             stride = spec.stride[0] // cell[0], spec.stride[1] // cell[1]
-            padding = spec.padding if is_above_weights and np.any(spec.padding) else None
-            layer = Convolution(name, bottom, layout, dtype, is_above_weights, stride, padding)
+            if is_above_weights and np.any(spec.padding):  # the first layer's padding is in the cells
+                yield Pad(f"{name}_input", bottom, spec.padding)
+                bottom = f"{name}_input"
+            layer = Convolution(name, bottom, layout, dtype, is_above_weights, stride)
         else:
             layout = Layout(spec.units, shape[0], (shape[1], shape[2]), cell)
             layer = dense(name, bottom, layout, dtype, is_above_weights)
