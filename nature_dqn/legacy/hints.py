@@ -109,3 +109,7 @@ class Hints:
             if declared["choices"] and values[name] not in declared["choices"]:
                 raise refusal
         return cls(**values)
+
+
+def contradiction(name: str, stated: object) -> InputError:
+    return InputError(f"the file says that {name} is {stated}: leave out that hint ({hint_flag(name)})")

@@ -1,0 +1,72 @@
+"""`nature-dqn convert SRC DST`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ..errors import InputError
+from ..settings import GameSettings, resolve
+from .flags import add_flags, given
+from .hints import add_hint_flags, given_hints
+
+_FORMATS = {".caffemodel.h5": "caffe", ".keras": "keras", ".h5": "nature-dqn", ".hdf5": "nature-dqn"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "DST's ending chooses the format:\n"
+        "  NAME.h5             ours, with the game settings and all that a legacy file left open\n"
+        "  NAME.keras          a model of stock layers that plain Keras loads\n"
+        "  NAME.caffemodel.h5  Caffe's weights, with NAME.prototxt and NAME_solver.prototxt\n"
+        "With --game, what a legacy file leaves open is settled by playing it."
+    )
+    parser.add_argument(
+        "source", type=Path, metavar="SRC", help="Our weights, a legacy file or a run folder."
+    )
+    parser.add_argument("destination", type=Path, metavar="DST", help="The file to write.")
+    parser.add_argument("--force", action="store_true", help="Replace files that exist.")
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+    add_hint_flags(parser)
+    add_flags(parser, GameSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    destination, hints = args.destination, given_hints(args)
+    kind = _format(destination)
+
+    from ..export.caffe import caffe_paths, write_caffe
+    from ..export.caffe_solver import caffe_settings
+    from ..export.keras import write_keras
+    from ..loading import open_model
+    from ..network.weights_file import save_model
+
+    paths = caffe_paths(destination) if kind == "caffe" else (destination,)
+    for path in paths:
+        if path.exists() and (not args.force or not path.is_file()):
+            raise InputError(f"{path} exists" + ": pass --force to replace it" * path.is_file())
+    model = open_model(args.source, given(args, GameSettings), hints, needs_game=False)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if kind == "caffe":
+        recorded = args.source / "settings.toml"
+        write_caffe(destination, model, caffe_settings(resolve(recorded) if recorded.is_file() else None))
+    else:
+        (write_keras if kind == "keras" else save_model)(destination, model)
+    written = [str(path) for path in paths]
+    means = " It holds the mean weights, without the noise." * (
+        model.architecture.noisy and kind != "nature-dqn"
+    )
+    print(
+        json.dumps({"format": kind, "files": written}) if args.json else f"Wrote {', '.join(written)}.{means}"
+    )
+
+
+def _format(destination: Path) -> str:
+    name = destination.name
+    if name.endswith(".weights.h5"):
+        raise InputError(
+            f"{name} is how Keras names bare weights. End it in .keras, or in .h5 for our format."
+        )
+    for ending, kind in _FORMATS.items():
+        if name.endswith(ending):
+            return kind
+    raise InputError(f"{destination} must end in .h5 (ours), .keras or .caffemodel.h5")

@@ -1,0 +1,22 @@
+"""`nature-dqn inspect FILE`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from .hints import add_hint_flags, given_hints
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="Our weights, a legacy file or a run folder.")
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+    add_hint_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    hints = given_hints(args)
+
+    from ..legacy.inspection import as_text, inspected
+
+    facts = inspected(args.file, hints)
+    print(json.dumps(facts) if args.json else as_text(facts))

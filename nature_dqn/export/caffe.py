@@ -1,0 +1,166 @@
+"""Caffe's HDF5 weights, the three-input net that they belong to, and a solver for it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from google.protobuf import text_format
+
+from ..arrays import Floats
+from ..legacy.caffe import PROTOTXT
+from ..legacy.caffe_schema import Net
+from ..network.architecture import Convolution
+from ..network.model import Model
+from ..settings import Settings
+from ..storage import hdf5
+from ..storage.atomic import replacing
+from .caffe_solver import solver_text
+from .streams import Weighted, support_row, trunk_and_streams
+
+SUFFIX = ".caffemodel.h5"
+
+
+def caffe_paths(path: Path) -> tuple[Path, Path, Path]:
+    """Return the paths of the weights, the net and the solver."""
+    stem = path.name[: -len(SUFFIX)]
+    return path, path.with_name(f"{stem}.prototxt"), path.with_name(f"{stem}_solver.prototxt")
+
+
+def write_caffe(path: Path, model: Model, settings: Settings) -> None:
+    """The net takes frames in 0..1. `settings` give its batch size and its solver."""
+    _, net_path, solver_path = caffe_paths(path)
+    builder = _Builder(settings)
+    builder.three_input_net(model)
+    prototxt = text_format.MessageToString(builder.net)
+    for destination, content in (
+        (net_path, prototxt.encode()),
+        (solver_path, solver_text(settings, net_path).encode()),
+        (path, hdf5.build({PROTOTXT: prototxt}, builder.arrays)),
+    ):
+        with replacing(destination) as partial:
+            partial.write_bytes(content)
+
+
+class _Builder:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.net = settings, Net(name="dqn")
+        self.arrays: dict[str, Floats] = {}
+
+    def three_input_net(self, model: Model) -> None:
+        head = model.architecture.head
+        frames = self._memory("frames", *model.architecture.input_shape)
+        target, filter = (
+            self._add("Flatten", name, self._memory(f"{name}_input", head.actions, 1, 1))
+            for name in ("target", "filter")
+        )
+        unused = [f"{name}_labels" for name in ("frames", "target_input", "filter_input")]
+        self.net.layer.add(name="silence", type="Silence", bottom=unused)
+        trunk, streams = trunk_and_streams(model)
+        if head.atoms > 1 and not head.dueling:
+            streams[0][-1] = streams[0][-1]._replace(name="logits")
+        features = self._chain(trunk, frames)
+        q_values = self._head(model, [self._chain(stream, features) for stream in streams])
+        filtered = self._add(
+            "Eltwise", "filtered_q_values", filter, q_values, eltwise_param={"operation": "PROD"}
+        )
+        self._add("EuclideanLoss", "loss", filtered, target)
+        if head.policy:
+            self._add("Softmax", "policy", q_values)
+
+    def _add(
+        self, kind: str, name: str, *bottoms: str, arrays: tuple[Floats, ...] = (), **options: Any
+    ) -> str:
+        self.net.layer.add(name=name, type=kind, bottom=bottoms, top=[name], **options)
+        self.arrays |= {f"data/{name}/{index}": array for index, array in enumerate(arrays)}
+        return name
+
+    def _memory(self, name: str, channels: int, height: int, width: int) -> str:
+        shape = {
+            "batch_size": self.settings.batch_size,
+            "channels": channels,
+            "height": height,
+            "width": width,
+        }
+        self.net.layer.add(
+            name=name, type="MemoryData", top=[name, f"{name}_labels"], memory_data_param=shape
+        )
+        return name
+
+    def _chain(self, items: list[Weighted], top: str) -> str:
+        factors = {"lr_mult": self.settings.bias_rate_factor, "decay_mult": self.settings.bias_decay_factor}
+        param = [] if set(factors.values()) == {1} else [{}, factors]
+        for name, layer, weight, bias, shape in items:
+            options: dict[str, Any]
+            if isinstance(layer, Convolution):
+                layer, weight = _evenly_padded(layer, weight, shape)
+                kind, options = "Convolution", {"convolution_param": _convolution_param(layer)}
+            else:
+                kind, options = "InnerProduct", {"inner_product_param": {"num_output": layer.units}}
+            top = self._add(kind, name, top, arrays=(weight, bias), param=param, **options)
+            if layer.relu:
+                self.net.layer.add(name=f"{name}_relu", type="ReLU", bottom=[top], top=[top])
+        return top
+
+    def _head(self, model: Model, ends: list[str]) -> str:
+        head = model.architecture.head
+        if not head.dueling and head.atoms == 1:
+            return ends[0]
+
+        def as_image(source: str, rows: int) -> str:
+            shape = {"dim": [0, 1, rows, head.atoms]}
+            return self._add("Reshape", f"{source}_image", source, reshape_param={"shape": shape})
+
+        def for_each_action(source: str) -> str:
+            return self._add("Tile", f"{source}_tiled", source, tile_param={"axis": 2, "tiles": head.actions})
+
+        top = as_image(ends[-1], head.actions)
+        if head.dueling:
+            terms = {top: 1, for_each_action(as_image(ends[0], 1)): 1}
+            if head.dueling != "naive":
+                pooling = {
+                    "pool": "MAX" if head.dueling == "max" else "AVE",
+                    "kernel_h": head.actions,
+                    "kernel_w": 1,
+                }
+                terms[for_each_action(self._add("Pooling", "baseline", top, pooling_param=pooling))] = -1
+            top = self._add(
+                "Eltwise", "dueling", *terms, eltwise_param={"operation": "SUM", "coeff": terms.values()}
+            )
+        if head.atoms > 1:
+            top = self._add("Softmax", "probabilities", top, softmax_param={"axis": 3})
+            top = self._add(
+                "InnerProduct",
+                "mean_return",
+                top,
+                arrays=(support_row(model),),
+                param=[{"lr_mult": 0, "decay_mult": 0}],
+                inner_product_param={"num_output": 1, "bias_term": False, "axis": 3},
+            )
+        return self._add("Flatten", "q_values", top)
+
+
+def _evenly_padded(layer: Convolution, weight: Floats, shape: tuple[int, ...]) -> tuple[Convolution, Floats]:
+    """Caffe pads both sides alike. Where we do not, zeros in a larger kernel take up the difference."""
+    (above, _), (left, _) = layer.padding
+    even = replace(layer, padding=((above, above), (left, left)))
+    if even.output_shape(shape) == layer.output_shape(shape):
+        return even, weight
+    rows, columns = map(max, layer.padding)
+    margins = [(max(pair) - pair[0], max(pair) - pair[1]) for pair in layer.padding]
+    weight = np.pad(weight, [(0, 0), (0, 0), *margins])
+    kernel = weight.shape[2], weight.shape[3]
+    return replace(layer, kernel=kernel, padding=((rows, rows), (columns, columns))), weight
+
+
+def _convolution_param(layer: Convolution) -> dict[str, Any]:
+    options: dict[str, Any] = {"num_output": layer.filters}
+    padding = layer.padding[0][0], layer.padding[1][0]
+    for name, (rows, columns) in {
+        "kernel_size": layer.kernel,
+        "stride": layer.stride,
+        "pad": padding,
+    }.items():
+        stem = name.removesuffix("_size")
+        options |= {name: [rows]} if rows == columns else {f"{stem}_h": rows, f"{stem}_w": columns}
+    return options

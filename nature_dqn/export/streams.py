@@ -1,0 +1,47 @@
+"""A model as other frameworks see it: a trunk, then one stream of layers, or a dueling head's two."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..network.architecture import Convolution, Dense, Shape
+from ..network.model import Model
+
+
+class Weighted(NamedTuple):
+    name: str
+    layer: Convolution | Dense
+    weight: Floats
+    bias: Floats
+    input_shape: Shape
+
+
+def trunk_and_streams(model: Model) -> tuple[list[Weighted], list[list[Weighted]]]:
+    """The streams are `q_values`, or `value` and `advantage`. A noisy network gives its mean weights."""
+    model = model.without_noise()
+    architecture, arrays = model.architecture, [weight.astype(np.float32) for weight in model.weights]
+    depth, split = len(architecture.layers), architecture.head.value_inputs
+    layers = []
+    for index, name in enumerate(architecture.weight_shapes):
+        weight, bias = arrays[2 * index : 2 * index + 2]
+        layer = architecture.layers[index] if index < depth else Dense(len(bias), relu=False)
+        layers.append(Weighted(name, layer, weight, bias, architecture.shapes[min(index, depth)]))
+    trunk, heads = layers[:depth], layers[depth:]
+    if not split:
+        return trunk, [[head] for head in heads]
+    *trunk, hidden = trunk  # it holds both streams' hidden layers, side by side
+    streams = []
+    for head, part in zip(heads, (slice(split), slice(split, None)), strict=True):
+        weight, bias = hidden.weight[part], hidden.bias[part]
+        own = Weighted(
+            f"{head.name}_hidden", Dense(len(bias), hidden.layer.relu), weight, bias, hidden.input_shape
+        )
+        streams.append([own, head._replace(input_shape=(len(bias), 1, 1))])
+    return trunk, streams
+
+
+def support_row(model: Model) -> Floats:
+    """Return the (1, atoms) weights that turn probabilities into their mean return."""
+    head = model.architecture.head
+    return np.linspace(*head.support, head.atoms, dtype=np.float32)[None]

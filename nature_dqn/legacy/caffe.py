@@ -1,0 +1,80 @@
+"""Caffe's two weights files: HDF5, which has no architecture, and the binary one, which has."""
+
+import math
+import re
+from itertools import count, takewhile
+from typing import Any
+
+import numpy as np
+from google.protobuf import text_format
+from google.protobuf.message import DecodeError
+
+from ..arrays import Array
+from ..errors import InputError
+from ..storage.hdf5 import Contents
+from .caffe_graph import graph_sketch, layers_of
+from .caffe_schema import Net
+from .chaining import chained, natural
+from .hints import Hints
+from .limits import read_text
+from .sketch import Sketch, Stage, unsupported
+
+PROTOTXT = "prototxt"  # the attribute in which `convert` keeps a copy; Caffe ignores it
+
+
+def is_caffe_hdf5(contents: Contents) -> bool:
+    return any(re.fullmatch("data/.+/0", path) for path in contents.arrays)
+
+
+def is_caffe_binary(content: bytes) -> bool:
+    """A net begins with its name, an old layer, an input or a layer."""
+    return content.startswith((b"\x0a", b"\x12", b"\x1a", b"\xa2\x06"))
+
+
+def hdf5_sketch(contents: Contents, hints: Hints) -> Sketch:
+    weights = {}
+    for group in sorted(contents.groups, key=natural):
+        paths = list(takewhile(contents.arrays.__contains__, (f"{group}/{index}" for index in count())))
+        if group.startswith("data/") and paths:
+            weights[group.removeprefix("data/")] = [contents.arrays[path] for path in paths]
+    text = read_text(hints.architecture) if hints.architecture else contents.groups[""].get(PROTOTXT)
+    if text is not None:
+        sketch = graph_sketch(_described(text), weights)
+    else:
+        for name, blobs in weights.items():
+            if len(blobs) > 2:
+                raise unsupported(name, f"a layer with {len(blobs)} arrays of weights")
+        sketch = chained([Stage.of(name, *blobs) for name, blobs in weights.items()], ordered=False)
+    sketch.producer = f"Caffe HDF5, {'weights only' if text is None else 'with its prototxt'}"
+    return sketch
+
+
+def binary_sketch(content: bytes, hints: Hints) -> Sketch:
+    try:
+        net = Net.FromString(content)
+    except DecodeError as error:
+        raise InputError("it begins like a binary Caffe model, but is truncated or damaged") from error
+    weights = {layer.name: [_array(blob) for blob in layer.blobs] for layer in layers_of(net) if layer.blobs}
+    if not weights:
+        raise InputError("it begins like a binary Caffe model, but holds no weights")
+    sketch = graph_sketch(_described(read_text(hints.architecture)) if hints.architecture else net, weights)
+    sketch.producer = "Caffe binary model" + ", with its prototxt" * bool(hints.architecture)
+    return sketch
+
+
+def _described(prototxt: str) -> Any:
+    try:
+        net = text_format.Parse(prototxt, Net(), allow_unknown_field=True)
+    except text_format.ParseError as error:
+        raise InputError(f"the architecture is not a Caffe prototxt: {str(error)[:200]!r}") from error
+    if not layers_of(net):
+        raise InputError("the prototxt has no layers: give the net's, not the solver's")
+    return net
+
+
+def _array(blob: Any) -> Array:
+    shape = tuple(blob.shape.dim) or (blob.num, blob.channels, blob.height, blob.width)
+    values = np.frombuffer(b"".join(blob.double_data or blob.data), "<f8" if blob.double_data else "<f4")
+    if values.size != math.prod(shape):
+        raise InputError(f"it is damaged: an array of shape {shape} has {values.size} values")
+    return values.reshape(shape)

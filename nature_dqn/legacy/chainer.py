@@ -1,0 +1,28 @@
+"""Chainer's HDF5: a group for each link, holding `W` and `b`, in no order."""
+
+from collections import defaultdict
+
+from ..arrays import Array
+from ..storage.hdf5 import Contents
+from .chaining import chained, natural
+from .sketch import Sketch, Stage, unsupported
+
+
+def is_chainer(contents: Contents) -> bool:
+    return any(path.endswith("/W") for path in contents.arrays)
+
+
+def chainer_sketch(contents: Contents) -> Sketch:
+    links = defaultdict[str, dict[str, Array]](dict)
+    for path, array in contents.arrays.items():
+        link, _, parameter = path.rpartition("/")
+        links[link][parameter] = array
+    stages = []
+    for link in sorted(links, key=natural):
+        parameters = links[link]
+        if not {"W"} <= parameters.keys() <= {"W", "b"}:
+            raise unsupported(link, f"a link with the parameters {sorted(parameters)}")
+        stages.append(Stage.of(link, parameters["W"], parameters.get("b")))
+    sketch = chained(stages, ordered=False)
+    sketch.producer = "Chainer, weights only"
+    return sketch

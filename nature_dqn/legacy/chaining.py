@@ -1,0 +1,117 @@
+"""Putting bare layers together, where a file has weights and no architecture."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise, permutations
+
+from ..errors import InputError
+from .hints import spelled
+from .sketch import Finding, Sketch, Stage
+
+MOST_UNORDERED = 7  # layers of one kind, all of whose orders are tried
+Chain = tuple[Stage, ...]
+
+
+def natural(name: str) -> list[tuple[str, int]]:
+    """A key that sorts layer_2 before layer_10."""
+    return [(text, int(number or -1)) for text, number in re.findall(r"(\D*)(\d{0,9})", name)]
+
+
+def chained(stages: Sequence[Stage], ordered: bool, two_heads: Finding | None = None) -> Sketch:
+    """Join `stages` by their shapes. `two_heads` says what a second head, of one unit, would make of them."""
+    convolutions = [stage for stage in stages if stage.is_convolution]
+    dense = [stage for stage in stages if not stage.is_convolution]
+    if not dense:
+        raise InputError("it holds no dense layer, so it is not a whole network")
+    if not ordered:  # where shapes allow several orders, kernels shrink with depth
+        convolutions.sort(key=lambda stage: -stage.weight[0, 0].size)
+    trunks = list(islice(_chains(convolutions, ordered), 2))
+    layouts = list(islice(_layouts(dense, ordered), 2))
+    if not trunks or not layouts:
+        listing = ", ".join(f"{stage.name!r} {stage.weight.shape}" for stage in stages[:12])
+        raise InputError(f"the shapes of its layers do not make one network: {listing}")
+    chain, value_stream = layouts[0]
+    if len(value_stream) == 2:
+        chain, value_stream = _paired(chain, value_stream, dense, ordered)
+    sketch = Sketch(
+        _rectified(trunks[0] + chain),
+        {"activations": Finding("ReLU after all but the last layer", "assumed", "they are not stored")},
+    )
+    if not ordered:
+        names = " > ".join(stage.name for stage in sketch.chain)
+        certain = len(trunks) == 1 and (len(layouts) == 1 or len(value_stream) == 2)
+        reason = "the shapes fit one order" if certain else "several fit; larger kernels first, then by name"
+        sketch.found(layer_order=Finding(names, "inferred" if certain else "assumed", reason))
+    if not value_stream:
+        return sketch.found(head=_named_head(chain[-1:]) or Finding("q-values", "assumed", "one last layer"))
+    sketch.value_stream, sketch.fork = _rectified(value_stream), len(sketch.chain) - len(value_stream)
+    head = two_heads or _named_head(dense, beside_value=True) or _usual_head(value_stream)
+    return as_dueling(sketch, head) if head.value == "dueling" else sketch.found(head=head)
+
+
+def as_dueling(sketch: Sketch, head: Finding) -> Sketch:
+    return sketch.found(head=head, dueling=Finding("avg", "unknown", "a file of weights does not store it"))
+
+
+def _chains(stages: Sequence[Stage], ordered: bool) -> Iterator[Chain]:
+    orders = [tuple(stages)] if ordered or len(stages) > MOST_UNORDERED else permutations(stages)
+    return (order for order in orders if all(a.units == b.inputs for a, b in pairwise(order)))
+
+
+def _layouts(dense: Sequence[Stage], ordered: bool) -> Iterator[tuple[Chain, Chain]]:
+    """Yield each way to make a chain, and a value stream beside its end."""
+    singles = [stage for stage in dense if stage.units == 1]
+    if len(singles) != 1 or len(dense) == 1:
+        yield from ((chain, ()) for chain in _chains(dense, ordered))
+        return
+    value = singles[0]
+    hidden = [stage for stage in dense[:MOST_UNORDERED] if stage.units == value.inputs]
+    for stream in [(value,), *((stage, value) for stage in hidden)]:
+        for chain in _chains([stage for stage in dense if stage not in stream], ordered):
+            if len(chain) >= len(stream) and chain[-len(stream)].inputs == stream[0].inputs:
+                yield chain, stream
+
+
+def _paired(chain: Chain, stream: Chain, listed: Sequence[Stage], ordered: bool) -> tuple[Chain, Chain]:
+    """Give each head its own hidden layer, where two of one shape could be swapped."""
+    (hidden, head), (value_hidden, value) = chain[-2:], stream
+    if hidden.units != value_hidden.units:
+        return chain, stream
+    named = [stage for stage in (hidden, value_hidden) if _words([stage]) & {"v", "val", "value", "critic"}]
+    numbered = len({re.sub(r"[\d_]", "", stage.name) for stage in (hidden, head, *stream)}) == 1
+    if len(named) == 1:
+        swap = named[0] is hidden
+    elif ordered or numbered:  # streams are listed in the same order at each depth
+        swap = (listed.index(hidden) < listed.index(value_hidden)) != (
+            listed.index(head) < listed.index(value)
+        )
+    else:
+        raise InputError(
+            f"nothing says whether {hidden.name!r} or {value_hidden.name!r} feeds {value.name!r}: "
+            f"if there is an architecture file, pass {spelled('architecture', 'FILE')}"
+        )
+    return ((*chain[:-2], value_hidden, head), (hidden, value)) if swap else (chain, stream)
+
+
+def _words(stages: Sequence[Stage]) -> set[str]:
+    return {word.lower() for stage in stages for word in re.findall("[A-Z]?[a-z]+|[A-Z]", stage.name)}
+
+
+def _named_head(stages: Sequence[Stage], beside_value: bool = False) -> Finding | None:
+    words = _words(stages)
+    if found := words & {"policy", "pi", "actor"}:
+        return Finding("policy", "assumed", f"a layer is named {min(found)}")
+    if beside_value and (found := words & {"adv", "advantage", "advantages", "dueling"}):
+        return Finding("dueling", "assumed", f"a layer is named {min(found)}")
+    return None
+
+
+def _usual_head(value_stream: Chain) -> Finding:
+    if len(value_stream) > 1:
+        return Finding("dueling", "assumed", "two streams, each with a hidden layer")
+    return Finding("policy", "assumed", "two heads on the same features, as in A3C")
+
+
+def _rectified(chain: Chain) -> Chain:
+    return *(replace(stage, relu=True) for stage in chain[:-1]), chain[-1]

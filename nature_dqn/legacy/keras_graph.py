@@ -1,0 +1,182 @@
+"""Keras weights with their architecture, as any version wrote it in JSON."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError
+from .flow import Flow
+from .heads import Value, only_flow, sketch_of
+from .hints import Hints, spelled
+from .keras_layers import Call, applied
+from .keras_weights import KerasWeights, StoredLayer
+from .sketch import NO_PADDING, Sketch, Stage, unsupported
+
+Json = dict[str, Any]
+_MODELS = ("Sequential", "Model", "Functional")
+_WEIGHTED = ("Dense", "Conv2D", "Convolution2D")
+
+
+def graph_sketch(architecture: Json, weights: KerasWeights, hints: Hints) -> Sketch:
+    tracer = _Tracer(weights, hints)
+    sketch = sketch_of(tracer.model(_untupled(architecture), [], "layers"))
+    if tracer.unused:
+        raise InputError(f"the architecture has no place for the weights of {tracer.unused[0].name!r}")
+    return sketch
+
+
+class _Tracer:
+    def __init__(self, weights: KerasWeights, hints: Hints) -> None:
+        self.weights, self.hints = weights, hints
+        self.unused = [layer for layer in weights.layers if layer.arrays]
+
+    def model(self, model: Json, inputs: Sequence[Value], path: str) -> list[Value]:
+        """Return a model's outputs. `path` is where Keras 3 keeps its layers' weights."""
+        kind, config = _kind_and_config(model)
+        if kind not in _MODELS and "input_layers" not in config:
+            raise InputError(
+                f"it is a model of class {kind!r}, whose layers are not stored in a form we read"
+            )
+        layers = config if isinstance(config, list) else config["layers"]
+        placed = zip(layers, _paths(layers, path), strict=True)
+        if kind == "Sequential":
+            values = list(inputs) or [_input(_kind_and_config(layers[0])[1])]
+            for layer, place in placed:
+                values = self._layer(layer, values, {}, place)
+            return values
+        given = dict(zip((name for name, _ in _references(config["input_layers"])), inputs, strict=False))
+        outputs: dict[str, list[Value]] = {}
+        for layer, place in placed:
+            name = layer.get("name") or layer["config"]["name"]
+            if layer["class_name"] == "InputLayer":
+                outputs[name] = [given.get(name) or _input(layer["config"])]
+            else:
+                outputs[name] = self._layer(layer, *_arguments(name, layer["inbound_nodes"], outputs), place)
+        return [outputs[name][index] for name, index in _references(config["output_layers"])]
+
+    def _layer(
+        self, layer: Json, operands: Sequence[Value | float], keywords: Json, path: str
+    ) -> list[Value]:
+        kind, config = _kind_and_config(layer)
+        if kind in (*_MODELS, "InputLayer"):
+            values = Call(kind, kind, {}, operands).values
+            return values if kind == "InputLayer" else self.model(layer, values, f"{path}/layers")
+        call = Call(kind, config.get("custom_name", config.get("name")), config | keywords, operands)
+        if kind not in _WEIGHTED:
+            return [applied(call, self.hints)]
+        flow, stage = only_flow(call.name, call.values), self._stage(call, path)
+        if kind == "Dense":
+            flow = flow.connected(stage)
+        else:
+            flow = flow.convolved(self._convolution(call, stage), call.channels_first)
+        return [flow.activated(call.name, config.get("activation"))]
+
+    def _stage(self, call: Call, path: str) -> Stage:
+        config, stored = call.config, self._take(call.name, path)
+        stage = replace(stored.stage(oihw=self.weights.major < 2 and call.channels_first), name=call.name)
+        units = next(config[key] for key in ("units", "output_dim", "filters", "nb_filter") if key in config)
+        kernel = config.get("kernel_size") or [config[key] for key in ("nb_row", "nb_col") if key in config]
+        arrays = 1 + config.get("use_bias", config.get("bias", True))
+        if (stage.units, list(stage.weight.shape[2:]), len(stored.arrays)) != (units, kernel, arrays):
+            raise InputError(f"the weights of {stored.name!r} do not fit the architecture's {call.name!r}")
+        return stage
+
+    def _take(self, name: str, path: str) -> StoredLayer:
+        for index, layer in enumerate(self.unused):
+            if layer.name == path or not self.weights.by_class:
+                return self.unused.pop(index)
+        raise InputError(f"it has no weights for the architecture's {name!r}")
+
+    def _convolution(self, call: Call, stage: Stage) -> Stage:
+        config = call.config
+        rows, columns = config.get("strides") or config["subsample"]
+        mode = config.get("padding") or config["border_mode"]
+        if config.get("groups", 1) != 1 or config.get("dilation_rate", [1, 1]) != [1, 1]:
+            raise unsupported(call.name, "a grouped or dilated convolution")
+        stage = replace(stage, stride=(rows, columns))
+        if mode == "valid":
+            return replace(stage, padding=NO_PADDING)
+        if mode != "same":
+            raise unsupported(call.name, f"a convolution with border mode {mode!r}")
+        if self.weights.major > 0 or (rows, columns) == (1, 1):
+            return replace(stage, padding="same")
+        if self.hints.padding is None:
+            raise InputError(
+                f"layer {call.name!r} has strides and `same` padding, whose meaning in Keras 0 depended on "
+                f"the device: pass {spelled('padding', 'A,B,...')}"
+            )
+        return stage
+
+
+def _kind_and_config(layer: Json) -> tuple[str, Any]:
+    return (layer["class_name"], layer["config"]) if "class_name" in layer else (layer["name"], layer)
+
+
+def _untupled(value: Any) -> Any:
+    """Replace the wrappers in which Keras marks tuples by plain lists."""
+    if isinstance(value, dict):
+        if value.get("class_name") == "__tuple__":
+            items = value.get("items", value.get("config"))
+            return _untupled(items["value"] if isinstance(items, dict) else items)
+        return {key: _untupled(item) for key, item in value.items()}
+    return [_untupled(item) for item in value] if isinstance(value, list) else value
+
+
+def _paths(layers: Sequence[Json], parent: str) -> Iterator[str]:
+    """Keras 3 files a layer under its class in snake case, and numbers the repeats."""
+    seen = Counter[str]()
+    for layer in layers:
+        name = re.sub("(?<=[a-z])(?=[A-Z])", "_", _kind_and_config(layer)[0]).lower()
+        yield f"{parent}/{name}_{seen[name]}" if seen[name] else f"{parent}/{name}"
+        seen[name] += 1
+
+
+def _input(config: Json) -> Flow:
+    batched = config.get("batch_input_shape") or config.get("batch_shape")
+    shape = batched[1:] if batched else config.get("input_shape")
+    return Flow(tuple(shape) if shape and None not in shape else None)
+
+
+def _is_reference(item: object) -> bool:
+    return isinstance(item, list) and len(item) >= 3 and isinstance(item[0], str) and isinstance(item[2], int)
+
+
+def _references(stored: Any) -> list[tuple[str, int]]:
+    """Return the layer and the index of its output for each tensor named in `stored`."""
+    if _is_reference(stored):
+        return [(stored[0], stored[2])]
+    items = stored.values() if isinstance(stored, dict) else stored
+    return [reference for item in items for reference in _references(item)]
+
+
+def _arguments(
+    name: str, nodes: Sequence[Any], outputs: dict[str, list[Value]]
+) -> tuple[list[Value | float], Json]:
+    """Return the tensors and numbers that a layer is called with, in order, and its other keywords."""
+    if len(nodes) != 1:
+        raise unsupported(name, "a layer that is used more than once")
+    operands: list[Value | float] = []
+    keywords: Json = {}
+
+    def gather(item: Any) -> None:
+        if _is_reference(item):
+            operands.append(item[2] if item[0] == "_CONSTANT_VALUE" else outputs[item[0]][item[2]])
+            gather(item[3:])
+        elif isinstance(item, list):
+            for part in item:
+                gather(part)
+        elif isinstance(item, dict) and item.get("class_name") == "__keras_tensor__":
+            gather(item["config"]["keras_history"])
+        elif isinstance(item, dict):
+            for key, part in item.items():
+                if key in ("args", "kwargs", "inputs", "x", "y", "x1", "x2"):
+                    gather(part)
+                elif key != "name":
+                    keywords[key] = part
+        elif isinstance(item, int | float):
+            operands.append(item)
+
+    gather(nodes[0])
+    return operands, keywords

@@ -1,0 +1,151 @@
+"""From a sketch and hints to a model. Flip, flatten order, scale and frame order go into the weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..network.architecture import Architecture, Convolution, Dense, Head, Shape
+from ..network.model import Model
+from ..network.weights_file import first_not_finite
+from . import geometry
+from .chaining import as_dueling
+from .hints import Hints, contradiction
+from .sketch import NO_PADDING, Finding, Sketch, Stage, unsupported
+
+CONVENTIONS = {
+    "flatten": Finding("chw", "inferred", "the framework has no other"),
+    "flip": Finding(False, "inferred", "the framework never flips"),
+    "input_scale": Finding(1 / 255, "assumed", "the caller scaled the pixels, if anything did"),
+    "frame_order": Finding("oldest-first", "assumed", "no format stores it"),
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a file."""
+
+    sketch: Sketch
+    findings: dict[str, Finding]
+    input_shape: tuple[int, int, int]
+    convolutions: list[Convolution]
+
+    @classmethod
+    def of(cls, sketch: Sketch, hints: Hints) -> "Reading":
+        for stage, following in pairwise(sketch.chain):
+            _check_link(stage, following)
+        if sketch.chain[-1].is_convolution:
+            raise InputError("it ends in a convolution, not in a dense layer with an output for each action")
+        input_shape, convolutions, measures = geometry.fit(sketch, hints)
+        findings = CONVENTIONS | _with_head(sketch, hints.dueling).findings | measures
+        for name in ("flatten", "flip", "input_scale", "frame_order"):
+            if (given := getattr(hints, name)) is not None:
+                if name == "flatten" and findings[name].status == "read" and findings[name].value != given:
+                    raise contradiction(name, findings[name].value)
+                findings[name] = Finding(given, "given")
+        return cls(sketch, findings, input_shape, convolutions)
+
+    def with_findings(self, findings: dict[str, Finding]) -> "Reading":
+        return replace(self, findings=self.findings | findings)
+
+    @property
+    def unknown(self) -> list[str]:
+        return [name for name, finding in self.findings.items() if finding.status == "unknown"]
+
+    def model(self) -> Model:
+        hidden, heads, head = self._layers()
+        dense = [Dense(stage.units, stage.relu) for stage in hidden[len(self.convolutions) :]]
+        architecture = Architecture(self.input_shape, (*self.convolutions, *dense), head)
+        weights = []
+        for index, stage in enumerate((*hidden, *heads)):
+            with np.errstate(all="ignore"):  # the result is checked
+                folded = self._folded(stage, min(index, len(hidden)), architecture.shapes)
+                weights += [np.ascontiguousarray(array, np.float32) for array in folded]
+        provenance = {
+            "producer": self.sketch.producer,
+            "findings": {name: finding._asdict() for name, finding in self.findings.items()},
+        }
+        model = Model(architecture, weights, provenance=provenance)
+        if name := first_not_finite(model):
+            raise InputError(f"{name} is not finite")
+        return model
+
+    def _layers(self) -> tuple[list[Stage], list[Stage], Head]:
+        """Return the hidden stages, the head's, and the head."""
+        (*hidden, last), stream, fork = self.sketch.chain, self.sketch.value_stream, self.sketch.fork
+        for output in (last, *stream[-1:]):
+            if output.relu:
+                raise unsupported(output.name, "an output layer with a ReLU")
+        if self.findings["head"].value != "dueling":
+            return hidden, [last], Head(last.units, policy=self.findings["head"].value == "policy")
+        kind = self.findings["dueling"].value
+        if not stream:
+            if last.units < 2:
+                raise InputError(f"layer {last.name!r} has one output, too few for a dueling head")
+            value = replace(last, weight=last.weight[:1], bias=last.bias[:1])
+            advantage = replace(last, weight=last.weight[1:], bias=last.bias[1:])
+            return hidden, [value, advantage], Head(advantage.units, dueling=kind)
+        merged = _side_by_side(stream[:-1], hidden[fork:])
+        head = Head(last.units, dueling=kind, value_inputs=stream[-1].inputs if merged else 0)
+        return hidden[:fork] + merged, [stream[-1], last], head
+
+    def _folded(self, stage: Stage, depth: int, shapes: Sequence[Shape]) -> tuple[Floats, Floats]:
+        weight, bias = stage.weight.astype(np.float64), stage.bias.astype(np.float64)
+        if stage.is_convolution and self.findings["flip"].value:
+            weight = weight[:, :, ::-1, ::-1]
+        if depth == len(self.convolutions):
+            if stage.inputs != math.prod(shapes[depth]):
+                raise InputError(f"layer {stage.name!r} does not fit the layer before it")
+            order = self.findings["flatten"].value
+            stored = weight.reshape(stage.units, *(shapes[depth]["chw".index(axis)] for axis in order))
+            weight = np.einsum(f"o{order}->ochw", stored)
+        if depth == 0:
+            if self.sketch.input_shift:
+                if stage.is_convolution and self.convolutions[0].padding != NO_PADDING:
+                    raise unsupported(stage.name, "a padded convolution of pixels with an offset")
+                bias = bias + self.sketch.input_shift * weight.sum(axis=(1, 2, 3))
+            weight = weight * (255 * self.findings["input_scale"].value)
+            if self.findings["frame_order"].value == "newest-first":
+                weight = weight[:, ::-1]
+        return weight.reshape(stage.weight.shape), bias
+
+
+def _check_link(stage: Stage, following: Stage) -> None:
+    if stage.is_convolution == following.is_convolution and stage.units != following.inputs:
+        raise InputError(
+            f"layer {stage.name!r} has {stage.units} outputs, but {following.name!r} reads {following.inputs}"
+        )
+
+
+def _with_head(sketch: Sketch, dueling: str | None) -> Sketch:
+    """Apply the `dueling` hint. It can overrule a guess at the head, but not what the file shows."""
+    sketch = replace(sketch, findings=dict(sketch.findings))
+    head, stated = sketch.findings["head"], sketch.findings.get("dueling", Finding("none", "read"))
+    if dueling is None or (stated.status, stated.value) == ("read", dueling):
+        return sketch
+    if head.status != "assumed" and (stated.status == "read" or dueling == "none"):
+        raise contradiction("dueling", stated.value if stated.status == "read" else "in use")
+    if dueling == "none":
+        del sketch.findings["dueling"]
+        return sketch.found(head=Finding("policy" if sketch.value_stream else "q-values", "given"))
+    head = head if head.value == "dueling" else Finding("dueling", "given")
+    return as_dueling(sketch, head).found(dueling=Finding(dueling, "given"))
+
+
+def _side_by_side(value: Sequence[Stage], advantage: Sequence[Stage]) -> list[Stage]:
+    """Make one layer of the two streams' hidden layers at each depth."""
+    if [stage.relu for stage in value] != [stage.relu for stage in advantage] or any(
+        stage.is_convolution for stage in (*value, *advantage)
+    ):
+        raise InputError("its two streams have convolutions or different depths, which is not supported")
+    merged: list[Stage] = []
+    for left, right in zip(value, advantage, strict=True):
+        # The first layers read the same features, and later ones each read their own half.
+        before, after = (left.inputs, right.inputs) if merged else (0, 0)
+        halves = np.pad(left.weight, ((0, 0), (0, after))), np.pad(right.weight, ((0, 0), (before, 0)))
+        merged.append(replace(left, weight=np.vstack(halves), bias=np.hstack([left.bias, right.bias])))
+    return merged
