@@ -1,79 +1,106 @@
 """The Backend protocol, on an online net with its solver, and a stable net for the bootstrap values."""
 
+import operator
 from collections.abc import Sequence
+from functools import partial
 
 import llvmlite.binding
 import numba
-import numpy as np
 
 from nature_dqn.agent.backend import Losses, OptimizerState
 from nature_dqn.agent.backend import Net as NetName
 from nature_dqn.arrays import Array, Floats
+from nature_dqn.jobs import Job
 from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.fillers import Noise
 from nature_dqn.settings import SolverSettings
 
 from .net import Net
+from .parameters import Parameters
 from .solver import Solver
 
 
 class FilterBackend:
     def __init__(self, architecture: Architecture, settings: SolverSettings) -> None:
         self._online, self._stable = Net(architecture, settings), Net(architecture, settings)
-        self._solver = Solver(self._online, settings)
+        self._solver = Solver(self._online.parameters, settings)
+        self._threads = settings.thread_count
+        self._anticipated: tuple[tuple[Array, ...], Job[Losses]] | None = None
 
     def net(self, name: NetName = "online") -> Net:
-        """Return a net, with no update still under way in it."""
+        """Return a net, with no step of the solver still under way in it."""
         if name == "target":
             return self._stable
         self._solver.wait()
         return self._online
 
     def outputs(self, states: Array, net: NetName = "online") -> Floats:
-        q_values: Floats = self.net(net).forward(states)["q_values"].data.copy()
+        q_values: Floats = self.net(net).forward(states)["q_values"].data
         return q_values
+
+    def anticipate(self, states: Array, filter: Floats, target: Floats, sample_weights: Floats) -> None:
+        self._drop_anticipation()
+        inputs = states, filter, target, sample_weights
+        self._anticipated = inputs, Job(partial(self._find_gradient, *inputs), self._threads)
 
     def update(
         self, states: Array, filter: Floats, target: Floats, sample_weights: Floats, learning_rate: float
     ) -> Losses:
-        with np.errstate(all="ignore"):  # the caller reports a loss that is not finite
-            blobs = self.net().forward_to_loss(states, filter, target, sample_weights)
-            self._solver.step(blobs, learning_rate)
-        return Losses(float(blobs["loss"].data), blobs["errors"].data)
+        inputs = states, filter, target, sample_weights
+        if self._anticipated and all(map(operator.is_, inputs, self._anticipated[0])):
+            losses, self._anticipated = self._anticipated[1].result(keep_busy=True), None
+        else:
+            self._drop_anticipation()
+            losses = self._find_gradient(*inputs)
+        self._solver.step(learning_rate)
+        return losses
 
     def gradients(
         self, states: Array, filter: Floats, target: Floats, sample_weights: Floats
     ) -> list[Floats]:
-        net = self.net()
-        self._solver.find_gradients(net.forward_to_loss(states, filter, target, sample_weights))
-        return net.neutral([blob.diff for blob in net.parameters])
+        parameters = self._parameters_to_change("online")
+        self._find_gradient(states, filter, target, sample_weights)
+        return parameters.neutral(parameters.learned.diff)
+
+    def _find_gradient(self, states: Array, filter: Floats, target: Floats, sample_weights: Floats) -> Losses:
+        blobs = self.net().forward_backward(states, filter, target, sample_weights)
+        return Losses(float(blobs["loss"].data), blobs["errors"].data)
+
+    def _drop_anticipation(self) -> None:
+        if self._anticipated:
+            self._anticipated[1].abandon()
+        self._anticipated = None
+
+    def _parameters_to_change(self, net: NetName) -> Parameters:
+        if net == "online":
+            self._drop_anticipation()
+        return self.net(net).parameters
 
     def get_weights(self, net: NetName = "online") -> list[Floats]:
-        source = self.net(net)
-        return source.neutral([blob.data for blob in source.parameters])
+        parameters = self.net(net).parameters
+        return parameters.neutral(parameters.learned.data)
 
     def set_weights(self, weights: Sequence[Floats], net: NetName = "online") -> None:
-        destination = self.net(net)
-        destination.fill([blob.data for blob in destination.parameters], weights)
+        parameters = self._parameters_to_change(net)
+        parameters.fill(parameters.learned.data, weights)
 
     def copy_to_target(self) -> None:
-        for online, stable in zip(self.net().parameters, self._stable.parameters, strict=True):
-            stable.data[...] = online.data
-        self._stable.is_stale = True
+        self._stable.parameters.learned.data[:] = self.net().parameters.learned.data
+        self._stable.parameters.changed()
 
     def set_noise(self, noise: Noise, net: NetName = "online") -> None:
-        self.net(net).set_noise(noise)
+        self._parameters_to_change(net).set_noise(noise)
 
     def get_optimizer_state(self) -> OptimizerState:
-        net = self.net()
-        averages = {name: net.neutral(arrays) for name, arrays in self._solver.history.items()}
+        parameters = self.net().parameters
+        averages = {name: parameters.neutral(flat) for name, flat in self._solver.history.items()}
         return OptimizerState(self._solver.iteration, averages)
 
     def set_optimizer_state(self, state: OptimizerState) -> None:
-        net = self.net()
+        parameters = self._parameters_to_change("online")
         self._solver.iteration = state.updates
-        for name, arrays in self._solver.history.items():
-            net.fill(arrays, state.averages[name])
+        for name, flat in self._solver.history.items():
+            parameters.fill(flat, state.averages[name])
 
     def platform(self) -> dict[str, str]:
         return {"numba": numba.__version__, "processor": llvmlite.binding.get_host_cpu_name()}

@@ -9,7 +9,7 @@ import numpy as np
 from nature_dqn.arrays import Floats
 from nature_dqn.network.architecture import Pair
 
-from .simd import WIDEST
+from .simd import NARROWEST, WIDEST
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,12 @@ class Layout:
     outputs: int
     channels: int
     kernel: Pair  # in points of the input
-    cell: Pair = (1, 1)  # points that make up one row of the bottom blob
-    reads: range | None = None  # of the channels, if not all
+    cell: Pair  # points that make up one row of the bottom blob
+    reads: Pair  # first and last + 1 of the channels
 
     @cached_property
     def width(self) -> int:
-        return min(WIDEST, 16 if self.outputs <= 16 else 32 if self.outputs <= 32 else 64)
+        return NARROWEST if self.outputs <= NARROWEST else WIDEST
 
     @cached_property
     def blocks(self) -> int:
@@ -36,10 +36,6 @@ class Layout:
     def shape(self) -> tuple[int, int, int, int]:
         return math.prod(self.taps), self.blocks, self.channels * math.prod(self.cell), self.width
 
-    @property
-    def _read(self) -> slice:
-        return slice(self.reads.start, self.reads.stop) if self.reads else slice(None)
-
     def by_output(self, values: Floats) -> Floats:
         """(outputs, ...) -> (blocks, width, ...)"""
         padded = np.zeros((self.blocks * self.width, *values.shape[1:]), values.dtype)
@@ -50,7 +46,7 @@ class Layout:
         """(count, the inputs in CHW order) -> (count, taps, channels of a row)"""
         (rows, columns), count = self.taps, len(values)
         split = np.zeros((count, self.channels, rows, self.cell[0], columns, self.cell[1]), values.dtype)
-        split[:, self._read] = values.reshape(count, -1, *split.shape[2:])
+        split[:, slice(*self.reads)] = values.reshape(count, -1, *split.shape[2:])
         return split.transpose(0, 2, 4, 1, 3, 5).reshape(count, rows * columns, -1)
 
     def tiled(self, neutral: Floats) -> Floats:
@@ -62,6 +58,6 @@ class Layout:
         if len(shape) == 1:
             return tiled.reshape(-1)[: self.outputs].copy()
         split = tiled.transpose(1, 3, 0, 2).reshape(-1, *self.taps, self.channels, *self.cell)
-        return np.array(split[: self.outputs].transpose(0, 3, 1, 4, 2, 5)[:, self._read], order="C").reshape(
-            shape
-        )
+        return np.array(
+            split[: self.outputs].transpose(0, 3, 1, 4, 2, 5)[:, slice(*self.reads)], order="C"
+        ).reshape(shape)

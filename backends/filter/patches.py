@@ -4,21 +4,11 @@ Most windows of an Atari screen are equal to another one. Those that differ stil
 So a layer has one output row for each distinct window, and one product for each distinct (tap, input row).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nature_dqn.arrays import Array, Ints
 
 from .simd import element, inlined, kernel
-
-
-class Pairs(NamedTuple):
-    """The distinct (tap, input row) pairs of some patches."""
-
-    rows: Ints  # the input row of each pair, tap by tap
-    starts: Ints  # (taps + 1,) where each tap's pairs begin
-    uses: Ints  # (taps, patches) which of its tap's pairs each patch adds up
 
 
 @kernel
@@ -103,7 +93,11 @@ def _merge(total: Array, part: Array) -> None:
 
 @kernel
 def distinct_pairs(patches: Ints, row_count: int) -> tuple[Ints, Ints, Ints]:
-    """Return the fields of `Pairs` for (patches, taps) row numbers."""
+    """Find the distinct (tap, input row) pairs in (patches, taps) row numbers.
+
+    Return each pair's row, tap by tap; where each tap's pairs start; and, as (taps, patches), which of that
+    tap's pairs each patch uses.
+    """
     count, taps = patches.shape
     rows = np.empty(patches.size + 1, np.int32)
     starts = np.zeros(taps + 1, np.int32)

@@ -2,46 +2,85 @@
 
 import numpy as np
 
-from nature_dqn.arrays import Floats, Ints
+from nature_dqn.arrays import Array, Floats, Ints
 
-from .simd import Lanes, element, kernel, load, nonzero_bits, rectified, store
+from .simd import (
+    NARROW,
+    add_scaled,
+    element,
+    inlined,
+    kernel,
+    load,
+    multiply,
+    nonzero_bits,
+    rectified,
+    store,
+    zeros,
+)
+
+
+@inlined
+def copy(destination: Array, source: Array) -> None:
+    """Many times quicker than Numba's slice assignment, which allows for broadcasting and overlap."""
+    for i in range(len(source)):
+        destination[i] = source[i]
 
 
 @kernel
-def rectify(data: Floats, lanes: Lanes) -> Ints:
-    """Apply ReLU in place to rows of whole vectors, and return which channels of each are left live."""
-    (count, size), width = data.shape, 16 * len(lanes)
-    live = np.zeros((count, (size + 63) // 64), np.int64)
+def activate(data: Floats, relu: bool, channels: int) -> Ints:
+    """Apply ReLU in place, if asked to. Return a bit for each entry that can carry a value or a gradient."""
+    (count, size), width = data.shape, 16 * len(NARROW)
+    words = (size + 63) // 64
+    if not relu:
+        return only_channels(np.full((count, words), -1, np.int64), 0, channels)
+    live = np.zeros((count, words), np.int64)
     for row in range(count):
         for start in range(0, size, width):
-            values = rectified(load(data, row * size + start, lanes))
+            values = rectified(load(data, row * size + start, NARROW))
             store(data, row * size + start, values)
-            live[row, start // 64] |= nonzero_bits(values) << (start % 64)
+            live[row, start >> 6] |= nonzero_bits(values) << (start & 63)
     return live
 
 
 @kernel
-def rectify_gradient(diff: Floats, data: Floats) -> None:
-    """Close the gradient where ReLU closed the value."""
-    diffs, values = diff.reshape(-1), data.reshape(-1)
-    for i in range(len(diffs)):
-        diffs[i] *= values[i] > 0
+def activation_gradient(diff: Floats, data: Floats, relu: bool, bias_diff: Floats) -> None:
+    """Close `diff` where ReLU closed `data`, and sum its rows into `bias_diff`."""
+    bias_diff[: diff.shape[1]] = 0
+    if relu:
+        diffs, values = diff.reshape(-1), data.reshape(-1)
+        for i in range(len(diffs)):
+            diffs[i] *= values[i] > 0
+    for row in range(len(diff)):
+        for channel in range(diff.shape[1]):
+            bias_diff[channel] += diff[row, channel]
 
 
 @kernel
-def scaled_pixels(pixels: Floats, divisor: Floats) -> tuple[Floats, Ints]:
-    """Return rows of pixels over divisor[0], in its type, and which channels of each are not zero."""
+def only_channels(live: Ints, first: int, stop: int) -> Ints:
+    mask = np.zeros(live.shape[1], np.int64)
+    for channel in range(first, stop):
+        mask[channel >> 6] |= 1 << (channel & 63)
+    kept = np.empty_like(live)
+    for row in range(len(live)):
+        for word in range(len(mask)):
+            kept[row, word] = live[row, word] & mask[word]
+    return kept
+
+
+@kernel
+def scaled(pixels: Array, divisor: int, like: Floats) -> tuple[Floats, Ints]:
+    """Return rows of pixels over `divisor`, in the type of `like`, and a bit for each that is not zero."""
     count, size = pixels.shape
-    data = np.empty((count, size), divisor.dtype)
+    data = np.empty((count, size), like.dtype)
     live = np.empty((count, (size + 63) // 64), np.int64)
-    source, scaled, by = pixels.reshape(-1), data.reshape(-1), divisor[0]
+    source, result = pixels.reshape(-1), data.reshape(-1)
     for i in range(len(source)):
-        scaled[i] = source[i] / by
+        result[i] = source[i] / np.float32(divisor) if like.itemsize == 4 else source[i] / divisor
     for row in range(count):
         for word in range(live.shape[1]):
             bits = 0
             for bit in range(min(64, size - 64 * word)):
-                bits |= np.int64(element(pixels, row * size + 64 * word + bit) != 0) << bit
+                bits |= int(element(pixels, row * size + 64 * word + bit) != 0) << bit
             live[row, word] = bits
     return data, live
 
@@ -53,7 +92,10 @@ def add_noise(out: Floats, mean: Floats, keep: float, sigma: Floats, inputs: Flo
     for tap in range(taps):
         for block in range(blocks):
             for channel in range(channels):
-                factor = inputs[tap, channel]
-                for lane in range(width):
-                    noise = sigma[tap, block, channel, lane] * (factor * outputs[block, lane])
-                    out[tap, block, channel, lane] = keep * mean[tap, block, channel, lane] + noise
+                at, factor = ((tap * blocks + block) * channels + channel) * width, inputs[tap, channel]
+                for lane in range(0, width, 16 * len(NARROW)):
+                    noise = add_scaled(
+                        zeros(out, NARROW), factor, load(outputs, block * width + lane, NARROW)
+                    )
+                    noise = multiply(noise, load(sigma, at + lane, NARROW))
+                    store(out, at + lane, add_scaled(noise, keep, load(mean, at + lane, NARROW)))

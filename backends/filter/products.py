@@ -21,6 +21,7 @@ from .simd import (
     kernel,
     load,
     lowest_bit,
+    prefetch,
     store,
     zeros,
 )
@@ -58,10 +59,11 @@ def forward(
     bias: Floats,
     lanes: Lanes,
 ) -> Floats:
-    """Return (patches, blocks × width): the bias plus each patch's products."""
+    """Return a row for each patch, the bias plus its products, and then a row of zeros."""
     (taps, blocks, channels, _), width = weights.shape, 16 * len(lanes)
     patches, size = uses.shape[1], inputs.shape[1]
-    outputs = aligned_empty(patches * blocks * width, weights)
+    outputs = aligned_empty((patches + 1) * blocks * width, weights)
+    outputs[patches * blocks * width :] = 0
     products = aligned_empty((patches + 3) * width, weights)
     for patch in range(patches):
         for block in range(blocks):
@@ -78,6 +80,7 @@ def forward(
                     while bits:
                         channel = 64 * word + lowest_bit(bits)
                         bits &= bits - 1
+                        prefetch(weights, (tile + channels + channel) * width, lanes)
                         weight = load(weights, (tile + channel) * width, lanes)
                         sum_a = add_scaled(sum_a, element(inputs, a * size + channel), weight)
                         sum_b = add_scaled(sum_b, element(inputs, b * size + channel), weight)
@@ -91,7 +94,7 @@ def forward(
                 at = (patch * blocks + block) * width
                 product = load(products, element(uses, tap * patches + patch) * width, lanes)
                 store(outputs, at, add(load(outputs, at, lanes), product))
-    return outputs.reshape(patches, blocks * width)
+    return outputs.reshape(patches + 1, blocks * width)
 
 
 @inlined
@@ -182,6 +185,7 @@ def input_gradient(
                     while bits:
                         channel = 64 * word + lowest_bit(bits)
                         bits &= bits - 1
+                        prefetch(weights, (tile + channels + channel) * width, lanes)
                         dots = four_dots(load(weights, (tile + channel) * width, lanes), four_diffs)
                         increase(out, a * size + channel, dots[0])
                         increase(out, b * size + channel, dots[1])

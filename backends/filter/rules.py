@@ -66,6 +66,16 @@ def adam(weights: Floats, diffs: Floats, averages: tuple[Floats, ...], terms: Fl
         weights[i] -= rate * unbias * mean / (np.sqrt(square * unbias_square) + epsilon)
 
 
+@kernel
+def sum_of_squares(values: Floats) -> float:
+    """In double precision, as sixteen running sums, which fit a vector."""
+    sums = np.zeros(16)
+    for row in values.reshape(-1, 16):
+        for lane in range(16):
+            sums[lane] += np.float64(row[lane]) ** 2
+    return float(sums.sum())
+
+
 class Rule(NamedTuple):
     apply: Callable[[Floats, Floats, tuple[Floats, ...], Floats], None]
     averages: tuple[str, ...]

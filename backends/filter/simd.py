@@ -4,8 +4,10 @@ Numba's loops keep their sums in memory; these values stay in registers. LLVM sp
 processor has (AVX-512, AVX2, NEON). Indices count elements from the start of a C-contiguous array.
 """
 
+import zlib
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,19 +20,21 @@ from nature_dqn.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# A kernel's vector width must be part of its signature, so it is passed as a tuple of that many sixteens.
-Lanes = tuple[int, ...]
 CACHE_LINE = 64
-# The kernels keep four vectors of this many numbers in registers.
-WIDEST = 64 if binding.get_host_cpu_features().get("avx512f") else 16
 
+# Numbers in a vector. The kernels keep four vectors in registers, which takes AVX-512 if they are long.
+WIDEST, NARROWEST = (64, 32) if binding.get_host_cpu_features().get("avx512f") else (16, 16)
+# A vector's length must be part of a kernel's signature, so it is passed as a tuple of that many sixteens.
+Lanes = tuple[int, ...]
+WIDE, NARROW = (16,) * (WIDEST // 16), (16,) * (NARROWEST // 16)
 
-def lanes_of(width: int) -> Lanes:
-    return (16,) * (width // 16)
+# Numba recompiles a function when its own file changes, but not when one that it calls does.
+_SOURCE_STAMP = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, keep the code on disk, and let other threads run beside it."""
+    function.__qualname__ += f"_{_SOURCE_STAMP:x}"
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
@@ -106,6 +110,20 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @_instruction
+def prefetch(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Start to bring a vector into the second-level cache. It may lie past the array's end."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start, number = _address(context, builder, array, args[0], args[1], ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, 16 * lanes.count * array.dtype.bitwidth // 8, CACHE_LINE):
+            builder.call(function, [builder.gep(start, [number(offset)]), number(0), number(2), number(1)])
+
+    return types.none(array, types.intp, lanes), emit
+
+
+@_instruction
 def element(typing: Any, array: Any, index: Any) -> Any:
     """Return array.flat[index], without the test for a negative index."""
 
@@ -119,6 +137,11 @@ def element(typing: Any, array: Any, index: Any) -> Any:
 @_instruction
 def add(typing: Any, left: Any, right: Any) -> Any:
     return left(left, right), lambda context, builder, signature, args: builder.fadd(*args)
+
+
+@_instruction
+def multiply(typing: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda context, builder, signature, args: builder.fmul(*args)
 
 
 @_instruction

@@ -1,99 +1,53 @@
 """The solver owns the iteration count and the history, and turns gradients into steps."""
 
 import math
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
-from nature_dqn.arrays import Floats
 from nature_dqn.jobs import Job, finish
 from nature_dqn.settings import SolverSettings
 
-from .blob import Blob, Blobs, aligned_zeros
-from .net import Net
-from .rules import rule_for
+from .blob import aligned_zeros
+from .parameters import Parameters
+from .rules import rule_for, sum_of_squares
 
-PART_SIZE = 300_000  # weights; a large layer is cut up so that both cores get a share
-
-
-class Part(NamedTuple):
-    """Some of a layer's parameters. Parts are independent, so any thread may do them in any order."""
-
-    find_gradient: Callable[[], None]
-    slices: list[tuple[Blob, slice]]
+PARTS = 3  # of the weights, for the cores to share
 
 
 class Solver:
-    def __init__(self, net: Net, settings: SolverSettings) -> None:
-        self._net, self._settings, self._threads = net, settings, settings.thread_count
+    def __init__(self, parameters: Parameters, settings: SolverSettings) -> None:
+        self._parameters, self._settings, self._threads = parameters, settings, settings.thread_count
         self._rule = rule_for(settings)
         self.iteration = 0
-        self.history = {
-            name: [aligned_zeros(blob.data.shape, net.dtype) for blob in net.parameters]
-            for name in self._rule.averages
-        }
-        self._places = {id(blob): place for place, blob in enumerate(net.parameters)}
-        self._jobs: list[Job[Any]] = []
+        flat = parameters.learned.data
+        self.history = {name: aligned_zeros(flat.shape, flat.dtype) for name in self._rule.averages}
+        cuts = [parameters.first_bias // 16 * part // PARTS * 16 for part in range(PARTS + 1)]
+        self._parts = [slice(start, stop) for start, stop in pairwise(cuts)]
+        self._jobs: list[Job[None]] = []
 
-    def step(self, blobs: Blobs, rate: float) -> None:
-        """Start an update from a forward pass. It goes on beside the game, until `wait` is called."""
+    def step(self, rate: float) -> None:
+        """Start to apply the parameters' diff. That goes on beside the game, until `wait` is called."""
+        settings, parameters = self._settings, self._parameters
         self.iteration += 1
-        self._net.is_stale = True
-        if bound := self._settings.max_grad_norm:
-            parts = self.find_gradients(blobs)
-            norm = math.sqrt(
-                sum(float(np.einsum("i,i", *[b.diff.reshape(-1)] * 2)) for b in self._net.parameters)
-            )
-            terms = self._terms(bound / max(norm, bound), rate)
-            self._jobs = [Job(partial(self._apply, part, terms), self._threads) for part in parts]
-        else:
-            terms = self._terms(1, rate)
-            self._jobs = [
-                Job(partial(self._learn, part, terms), self._threads) for part in self._parts(blobs)
-            ]
+        parameters.changed()
+        scale = 1.0
+        if bound := settings.max_grad_norm:
+            scale = bound / max(math.sqrt(sum_of_squares(parameters.learned.diff)), bound)
+        decay, biases = settings.weight_decay, slice(parameters.first_bias, None)
+        self._apply(biases, scale, decay * settings.bias_decay_factor, rate * settings.bias_rate_factor)
+        self._jobs = [
+            Job(partial(self._apply, part, scale, decay, rate), self._threads) for part in self._parts
+        ]
 
     def wait(self) -> None:
-        jobs, self._jobs = self._jobs, []
-        finish(jobs)
+        if self._jobs:
+            finish(self._jobs)
+            self._jobs = []
 
-    def find_gradients(self, blobs: Blobs) -> list[Part]:
-        """Leave the gradient in each parameter's `diff`."""
-        started = [(part, Job(part.find_gradient, self._threads)) for part in self._parts(blobs)]
-        finish([job for _, job in started])
-        return [part for part, _ in started]
-
-    def _parts(self, blobs: Blobs) -> Iterator[Part]:
-        for layer in self._net.backward(blobs):
-            weights = [blob for blob in layer.parameters.values() if blob.data.ndim == 4]
-            biases = [blob for blob in layer.parameters.values() if blob.data.ndim != 4]
-            tiles = layer.weight.data
-            span = max(1, PART_SIZE // tiles[0].size)
-            for start in range(0, len(tiles), span):
-                taps = slice(start, start + span)
-                yield Part(partial(layer.weight_backward, blobs, taps), [(blob, taps) for blob in weights])
-            yield Part(partial(layer.bias_backward, blobs), [(blob, slice(None)) for blob in biases])
-
-    def _terms(self, scale: float, rate: float) -> tuple[Floats, Floats]:
-        """Return the rule's terms for weights and for biases."""
-        settings, constants = self._settings, self._rule.constants(self.iteration)
-        bias_decay, bias_rate = (
-            settings.weight_decay * settings.bias_decay_factor,
-            rate * settings.bias_rate_factor,
-        )
-        return (
-            np.array([scale, settings.weight_decay, rate, *constants], self._net.dtype),
-            np.array([scale, bias_decay, bias_rate, *constants], self._net.dtype),
-        )
-
-    def _learn(self, part: Part, terms: tuple[Floats, Floats]) -> None:
-        part.find_gradient()
-        self._apply(part, terms)
-
-    def _apply(self, part: Part, terms: tuple[Floats, Floats]) -> None:
-        for blob, taps in part.slices:
-            averages = tuple(arrays[self._places[id(blob)]][taps].ravel() for arrays in self.history.values())
-            self._rule.apply(
-                blob.data[taps].ravel(), blob.diff[taps].ravel(), averages, terms[blob.data.ndim != 4]
-            )
+    def _apply(self, part: slice, scale: float, decay: float, rate: float) -> None:
+        blob = self._parameters.learned
+        terms = np.array([scale, decay, rate, *self._rule.constants(self.iteration)], blob.data.dtype)
+        averages = tuple(average[part] for average in self.history.values())
+        self._rule.apply(blob.data[part], blob.diff[part], averages, terms)

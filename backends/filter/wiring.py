@@ -7,71 +7,81 @@ frames → conv1 → ... → q_values ─┐
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from nature_dqn.network import architecture as neutral
-from nature_dqn.network.architecture import Architecture, Pair
+from nature_dqn.arrays import Ints
+from nature_dqn.network.architecture import Architecture, Convolution, Pair
 from nature_dqn.settings import SolverSettings
 
-from .layers import Cells, DuelingSum, EltwiseProduct, Layer, Pad, ReLU, Reshape
+from .convolution import LAYER
+from .layers import DuelingSum, EltwiseProduct, Layer, Reshape
 from .layout import Layout
 from .losses import EuclideanLoss, SoftmaxLoss
-from .weighted import Convolution, InnerProduct, NoisyInnerProduct
+from .parameters import Parameters
+from .tower import Tower
 
 
-def q_layers(architecture: Architecture, dtype: np.dtype[Any]) -> Iterator[Layer]:
-    """Yield the layers from `frames` to `q_values`."""
-    cells = _cells(architecture, dtype)
-    yield cells
-    bottom, cell = cells.top, cells.cell
-    dense = NoisyInnerProduct if architecture.noisy else InnerProduct
-    for name, spec, shape in zip(
-        architecture.layer_names, architecture.layers, architecture.shapes, strict=False
-    ):
-        layer: InnerProduct
-        is_above_weights = bottom != cells.top
-        if isinstance(spec, neutral.Convolution):
-            layout = Layout(spec.filters, shape[0], spec.kernel, cell)
-            stride = spec.stride[0] // cell[0], spec.stride[1] // cell[1]
-            if is_above_weights and np.any(spec.padding):  # the first layer's padding is in the cells
-                yield Pad(f"{name}_input", bottom, spec.padding)
-                bottom = f"{name}_input"
-            layer = Convolution(name, bottom, layout, dtype, is_above_weights, stride)
-        else:
-            layout = Layout(spec.units, shape[0], (shape[1], shape[2]), cell)
-            layer = dense(name, bottom, layout, dtype, is_above_weights)
-        yield layer
-        if spec.relu:
-            yield ReLU(name, name, layer.lanes)
-        bottom, cell = name, (1, 1)
-
-    head, (channels, rows, columns) = architecture.head, architecture.shapes[-1]
-
-    def output(name: str, actions: int, reads: range | None = None) -> Iterator[Layer]:
-        layout = Layout(actions * head.atoms, channels, (rows, columns), cell, reads)
-        yield dense(f"{name}_rows", bottom, layout, dtype, bottom != cells.top)
-        yield Reshape(name, f"{name}_rows", actions, head.atoms)
-
-    if head.dueling:
-        split = head.value_inputs // (rows * columns)
-        yield from output("value", 1, range(split) if split else None)
-        yield from output("advantage", head.actions, range(split, channels) if split else None)
-        yield DuelingSum("q_values", "advantage", "value", head.dueling)
-    else:
-        yield from output("q_values", head.actions)
-
-
-def _cells(architecture: Architecture, dtype: np.dtype[Any]) -> Cells:
-    """Return the largest cells that the first layer's windows never cut."""
+def _cells(architecture: Architecture) -> Ints:
+    """Return the largest cells that the first layer's windows never cut, as `Tower.cells`."""
     first, (_, height, width) = next(iter(architecture.layers), None), architecture.input_shape
-    if not isinstance(first, neutral.Convolution):
-        return Cells("cells", "frames", (1, width), (0, 0), (height, width), dtype)
+    if not isinstance(first, Convolution):
+        return np.array([1, width, 0, 0, height, width], np.int64)
     (tall, wide), (down, across), (_, rows, columns) = first.kernel, first.stride, architecture.shapes[1]
-    cell: Pair = math.gcd(tall, down), math.gcd(wide, across)
+    cell = math.gcd(tall, down), math.gcd(wide, across)
     size = (rows - 1) * down + tall, (columns - 1) * across + wide
-    return Cells("cells", "frames", cell, (first.padding[0][0], first.padding[1][0]), size, dtype)
+    return np.array([*cell, first.padding[0][0], first.padding[1][0], *size], np.int64)
+
+
+def layouts_of(architecture: Architecture) -> dict[str, Layout]:
+    depth, split = len(architecture.layers), architecture.head.value_inputs
+    layouts = {}
+    for place, (name, shape) in enumerate(architecture.weight_shapes.items()):
+        bottom = min(place, depth)
+        channels, rows, columns = architecture.shapes[bottom]
+        kernel: Pair = (shape[2], shape[3]) if len(shape) == 4 else (rows, columns)
+        tall, wide = (1, 1) if bottom else _cells(architecture)[:2].tolist()
+        streams = {
+            "value": (0, split // (rows * columns)),
+            "advantage": (split // (rows * columns), channels),
+        }
+        reads = streams[name] if split and name in streams else (0, channels)
+        layouts[name] = Layout(shape[0], channels, kernel, (tall, wide), reads)
+    return layouts
+
+
+def tower_of(architecture: Architecture, parameters: Parameters) -> Tower:
+    layouts, depth = layouts_of(architecture), len(architecture.layers)
+    layers = np.zeros(len(layouts), LAYER)
+    for place, (name, layout) in enumerate(layouts.items()):
+        layer, spec = layers[place], architecture.layers[place] if place < depth else None
+        layer["bottom"], layer["reads"] = min(place, depth), np.multiply(layout.reads, math.prod(layout.cell))
+        layer["window"], layer["stride"] = layout.taps, (1, 1)
+        layer["outputs"], layer["relu"], layer["tiles"] = (
+            layout.outputs,
+            bool(spec and spec.relu),
+            layout.shape,
+        )
+        layer["weight"], layer["bias"] = (
+            parameters.starts[f"{name}.weight"],
+            parameters.starts[f"{name}.bias"],
+        )
+        if isinstance(spec, Convolution):
+            layer["stride"] = np.floor_divide(spec.stride, layout.cell)
+            layer["padding"] = np.ravel(spec.padding) if place else 0  # the first layer's is in the cells
+    return Tower(
+        "heads", "frames", _cells(architecture), list(layouts), layers, len(layers) - depth, parameters.used
+    )
+
+
+def head_layers(architecture: Architecture) -> Iterator[Layer]:
+    """Yield the layers from the tower's top to `q_values`."""
+    head = architecture.head
+    if head.dueling:
+        yield Reshape("streams", "heads", head.atoms)
+        yield DuelingSum("q_values", "streams", head.dueling)
+    else:
+        yield Reshape("q_values", "heads", head.atoms)
 
 
 def loss_layers(architecture: Architecture, settings: SolverSettings) -> Iterator[Layer]:

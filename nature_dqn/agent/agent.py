@@ -71,6 +71,8 @@ class Agent:
         if (self.steps - 1) % settings.target_every == 0:
             self._minibatches.forget_values()
             self.learner.copy_to_target()
+        if self.losses and (upcoming := self._minibatches.peek()):
+            self.learner.anticipate(self._rescaled(upcoming.batch), upcoming.next_outputs)
 
         end = End.TIME_LIMIT if truncated else End.TERMINAL if terminal else End.NO
         self._previous = Previous(observation.copy(), choice.action, end)

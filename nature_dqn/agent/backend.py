@@ -56,6 +56,9 @@ class Backend(Protocol):
     ) -> Losses:
         """Make one step of the optimizer, and return the losses from before it."""
 
+    def anticipate(self, states: Array, filter: Floats, target: Floats, sample_weights: Floats) -> None:
+        """Hear that the next `update` will probably get these very arrays. A backend may start, or do nothing."""
+
     def gradients(
         self, states: Array, filter: Floats, target: Floats, sample_weights: Floats
     ) -> list[Floats]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,15 @@ from .backend import Losses, Net, OptimizerState, create_backend
 from .targets import meaning_of
 
 
+class Anticipated(NamedTuple):
+    batch: Batch
+    filter: Floats
+    target: Floats
+
+    def is_for(self, batch: Batch) -> bool:
+        return batch.states is self.batch.states and np.array_equal(batch.returns, self.batch.returns)
+
+
 class Learner:
     def __init__(self, model: Model, settings: Settings) -> None:
         self.settings = settings
@@ -32,6 +41,7 @@ class Learner:
         self._meaning = meaning_of(model.architecture.head)
         self._bootstrap_net: Net = "target" if settings.target_network else "online"
         self._noise_draws = 0
+        self._anticipated: Anticipated | None = None
         self.set_weights(model.weights)
         self._apply_noise()
 
@@ -69,12 +79,22 @@ class Learner:
 
     def update(self, batch: Batch, learning_rate: float, next_outputs: Floats | None = None) -> Losses:
         """Make one update. `next_outputs` are the `bootstrap_outputs` of its next states, if already known."""
-        filter, target = self.filter_and_target(batch, next_outputs)
+        anticipated, self._anticipated = self._anticipated, None
+        if anticipated and anticipated.is_for(batch):
+            filter, target = anticipated.filter, anticipated.target
+        else:
+            filter, target = self.filter_and_target(batch, next_outputs)
         losses = self.backend.update(batch.states, filter, target, batch.weights, learning_rate)
         self.updates += 1
         if not math.isfinite(losses.total):
             raise RunError(f"the loss is no longer finite at update {self.updates}: the network has diverged")
         return losses
+
+    def anticipate(self, batch: Batch, next_outputs: Floats | None) -> None:
+        """Let the backend start on the next update, whose gradient owes nothing to the steps before it."""
+        filter, target = self.filter_and_target(batch, next_outputs)
+        self._anticipated = Anticipated(batch, filter, target)
+        self.backend.anticipate(batch.states, filter, target, batch.weights)
 
     def filter_and_target(self, batch: Batch, next_outputs: Floats | None = None) -> tuple[Floats, Floats]:
         """Return the one-hot filter of the actions taken, and a target that is zero at all the others."""
@@ -113,6 +133,7 @@ class Learner:
 
     def _apply_noise(self) -> None:
         if self.architecture.noisy:
+            self._anticipated = None
             rng = stream(self.settings.seed, "noise", self._noise_draws)
             self.backend.set_noise(factorised_noise(self.architecture, rng), "online")
             self.backend.set_noise(factorised_noise(self.architecture, rng), "target")
@@ -128,10 +149,12 @@ class Learner:
         }
         for weights in nets.values():
             self.architecture.check_shapes([np.shape(weight) for weight in weights])
+        self._anticipated = None
         for net, weights in nets.items():
             self.backend.set_weights([np.asarray(weight) for weight in weights], net)
 
     def copy_to_target(self) -> None:
+        self._anticipated = None
         self.backend.copy_to_target()
 
     def model(self) -> Model:

@@ -15,7 +15,7 @@ from ..replay.memory import ReplayMemory
 from ..replay.sampling import UniformSampler
 from .learner import Learner
 
-LARGEST_LOT = 4  # batches valued in one pass; more share more patches, but outgrow the cache
+LARGEST_LOT = 2  # batches valued in one pass; more share more patches, but outgrow the cache
 
 
 class Minibatch(NamedTuple):
@@ -32,15 +32,14 @@ class Minibatches:
         self._jobs: deque[Job[list[Minibatch]]] = deque()  # one for each lot, or none
         self._used = 0  # batches of the first lot
 
+    def peek(self) -> Minibatch | None:
+        """Return the next minibatch, if it has been drawn."""
+        return self._first_lot()[self._used] if self._lots else None
+
     def take(self, steps: int) -> Minibatch:
         if not self._lots:
             self._draw(steps)
-        if not self._jobs:  # the first lot is wanted at once, so it is not worth handing over
-            self._jobs.extend(
-                Job(partial(self._prepare, lot), self._threads if place else 1)
-                for place, lot in enumerate(self._lots)
-            )
-        minibatches = self._jobs[0].result()
+        minibatches = self._first_lot()
         minibatch = minibatches[self._used]
         self._used += 1
         if self._used == len(minibatches):
@@ -54,8 +53,16 @@ class Minibatches:
         while self._jobs:
             self._jobs.pop().abandon()
 
+    def _first_lot(self) -> list[Minibatch]:
+        if not self._jobs:  # the first is wanted at once, so it is not worth handing over
+            self._jobs.extend(
+                Job(partial(self._prepare, lot), self._threads if place else 1, urgent=False)
+                for place, lot in enumerate(self._lots)
+            )
+        return self._jobs[0].result(keep_busy=True)
+
     def _draw(self, steps: int) -> None:
-        """Cut a draw into lots of 1, 1, 2, 4, 4, ... batches, so that each is ready before its turn."""
+        """Cut a draw into lots of 1, 1, 2, 2, ... batches, so that each is ready before its turn."""
         ids, weights = self._sampler.next_batches(steps)
         start = 0
         while start < len(ids):

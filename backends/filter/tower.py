@@ -1,0 +1,110 @@
+"""The layers from the frames to the last inner products, as one layer of the net.
+
+A pass through all of them is a single compiled call. Python is then free to run the emulator beside it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba.typed import List
+
+from nature_dqn.arrays import Array, Floats, Ints
+
+from . import convolution, pointwise
+from .blob import Blob, Blobs
+from .convolution import Picture
+from .layers import Layer
+from .patches import distinct_windows
+from .simd import aligned_empty, kernel
+
+
+@dataclass
+class Tower(Layer):
+    """Its top is (N, outputs): those of the last `heads` layers, side by side."""
+
+    cells: Ints  # a cell's rows and columns; zeros above and to the left; rows and columns that are read
+    names: list[str]
+    layers: Array  # of convolution.LAYER
+    heads: int
+    parameters: Blob
+
+    def forward(self, blobs: Blobs) -> None:
+        frames, parameters = blobs[self.bottom].data, self.parameters.data
+        frames = np.ascontiguousarray(frames, np.uint8 if frames.dtype == np.uint8 else parameters.dtype)
+        word = _BYTE if self.cells[1] * frames.itemsize % 4 else _WORD
+        blobs["pictures"], outputs = _forward(frames, self.cells, word, self.layers, self.heads, parameters)
+        blobs[self.top] = Blob(outputs)
+
+    def backward(self, blobs: Blobs) -> None:
+        parameters, diff = self.parameters, blobs[self.top].diff
+        _backward(blobs["pictures"], diff, self.layers, self.heads, parameters.data, parameters.diff)
+
+    def activation(self, blobs: Blobs, name: str) -> Floats:
+        """Return the named layer's top, after its ReLU, as (N, channels, H, W)."""
+        place = self.names.index(name)
+        top: Picture = blobs["pictures"][place + 1]
+        return top.data[top.grid, : self.layers[place]["outputs"]].transpose(0, 3, 1, 2)
+
+
+# Cells are compared four bytes at a time where their width allows. Compiled code takes the type from these.
+_BYTE, _WORD = np.zeros(0, np.uint8), np.zeros(0, np.int32)
+
+
+@kernel
+def _forward(
+    frames: Array, cells: Ints, word: Array, layers: Array, heads: int, parameters: Floats
+) -> tuple[list[Picture], Floats]:
+    pictures = List([_distinct_cells(frames, cells, word, parameters)])
+    for layer in layers:
+        pictures.append(convolution.forward(layer, parameters, pictures[layer.bottom]))
+    outputs = np.empty((len(frames), layers[-heads:].outputs.sum()), parameters.dtype)
+    column = 0
+    for place in range(len(layers) - heads, len(layers)):
+        top, count = pictures[place + 1], layers[place].outputs
+        for n in range(len(frames)):
+            pointwise.copy(outputs[n, column:], top.data[top.grid[n, 0, 0], :count])
+        column += count
+    return pictures, outputs
+
+
+@kernel
+def _backward(
+    pictures: list[Picture], output_diff: Floats, layers: Array, heads: int, parameters: Floats, diffs: Floats
+) -> None:
+    picture_diffs = [
+        aligned_empty(picture.data.size, diffs).reshape(picture.data.shape) for picture in pictures
+    ]
+    for diff in picture_diffs[1:]:
+        diff.fill(0)
+    column = 0
+    for place in range(len(layers) - heads, len(layers)):
+        for n in range(len(output_diff)):
+            row = picture_diffs[place + 1][pictures[place + 1].grid[n, 0, 0]]
+            for output in range(layers[place].outputs):
+                row[output] += output_diff[n, column + output]
+        column += layers[place].outputs
+    for place in range(len(layers) - 1, -1, -1):
+        layer, top = layers[place], place + 1
+        bottoms = pictures[layer.bottom], picture_diffs[layer.bottom]
+        convolution.backward(layer, parameters, diffs, *bottoms, pictures[top], picture_diffs[top])
+
+
+@kernel
+def _distinct_cells(frames: Array, cells: Ints, word: Array, like: Floats) -> Picture:
+    """Pad the frames, cut them into cells, and keep each distinct cell once. Bytes are scaled to 0..1.
+
+    An 8x8 convolution with stride 4 over pixels is a 2x2 one with stride 1 over cells of 4x4.
+    """
+    tall, wide, above, left, height, width = cells
+    padded = np.zeros((*frames.shape[:2], height, width), frames.dtype)
+    for n in range(len(frames)):
+        for frame in range(frames.shape[1]):
+            for y in range(min(frames.shape[2], height - above)):
+                pointwise.copy(
+                    padded[n, frame, above + y, left:], frames[n, frame, y, : max(width - left, 0)]
+                )
+    words = wide * frames.itemsize // word.itemsize
+    grid, distinct = distinct_windows(padded.view(word.dtype), tall, words, tall, words)
+    data, live = pointwise.scaled(distinct.view(frames.dtype), 255 if frames.itemsize == 1 else 1, like)
+    nothing = np.zeros(0, np.int32)
+    return Picture(data, live, grid, (nothing, nothing, nothing.reshape(0, 0)))
