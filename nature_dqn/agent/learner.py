@@ -49,9 +49,12 @@ class Learner:
     def for_model(cls, model: Model, backend: str = "filter", threads: int = 0) -> "Learner":
         """Return a learner for playing `model`: with its mean weights, if it is noisy."""
         distributional = model.architecture.head.atoms > 1
-        return cls(
-            model.without_noise(), resolve(backend=backend, threads=threads, distributional=distributional)
-        )
+        settings = resolve(backend=backend, threads=threads, distributional=distributional)
+        return cls(model.without_noise(), settings)
+
+    def without_noise(self) -> "Learner":
+        """Return a learner that plays the mean weights as they are now."""
+        return Learner(self.model().without_noise(), self.settings) if self.architecture.noisy else self
 
     def q_values(self, states: ArrayLike) -> Floats:
         """Return (N, actions) for (N, frames, height, width) states: bytes, or floats that are fed as they are."""

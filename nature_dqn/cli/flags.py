@@ -7,16 +7,20 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ..settings import Settings, resolve
 from ..settings.declaration import Declared, flag_of
 from ..settings.groups import GROUPS
 
 
-def add_flags(parser: argparse.ArgumentParser, group: type[Declared], without: Collection[str] = ()) -> None:
-    """Add a flag for each setting of `group`. Flags that the user leaves out stay out of the namespace."""
+def add_flags(
+    parser: argparse.ArgumentParser, group: type[Declared], without: Collection[str] = (), title: str = ""
+) -> None:
+    """Add a flag for each setting of `group`. Flags that the user leaves out stay out of the namespace.
+
+    Under a `title` of its own the group is used in another way, so the help shows no defaults.
+    """
     # Left alone, argparse takes -1e3 and -inf for flags.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
-    section = parser.add_argument_group((group.__doc__ or "").rstrip("."))
+    section = parser.add_argument_group(title or (group.__doc__ or "").rstrip("."))
     for declared in fields(group):
         if declared.name in without:
             continue
@@ -27,7 +31,7 @@ def add_flags(parser: argparse.ArgumentParser, group: type[Declared], without: C
             options["metavar"] = "|".join(declared.metadata["choices"]) or "TEXT"
         else:
             options["metavar"] = "N"
-        text = declared.metadata["help"] + (f" [{default}]" if default != "" else "")
+        text = declared.metadata["help"] + (f" [{default}]" if default != "" and not title else "")
         section.add_argument(flag_of(declared.name), default=argparse.SUPPRESS, help=text, **options)
 
 
@@ -44,7 +48,3 @@ def add_training_flags(parser: argparse.ArgumentParser, without: Collection[str]
     )
     for group in GROUPS:
         add_flags(parser, group, without)
-
-
-def training_settings(args: argparse.Namespace) -> Settings:
-    return resolve(args.config, **given(args, Settings))

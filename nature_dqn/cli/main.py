@@ -39,8 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, RunError, OSError) as error:
         print(f"nature-dqn: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as stop:
+        return getattr(stop, "exit_status", 130)
 
 
 def _dispatch(words: list[str]) -> int:
@@ -56,8 +56,7 @@ def _dispatch(words: list[str]) -> int:
     command.configure(parser)
     args, unknown = parser.parse_known_args(words[1:])
     if unknown:
-        flags = (word for word in parser.format_usage().replace("[", " ").replace("]", " ").split())
-        hint = suggestion(unknown[0], (flag for flag in flags if flag.startswith("-")))
+        hint = suggestion(unknown[0].partition("=")[0], parser._option_string_actions)
         raise InputError(f"{name} does not take {' '.join(unknown)}.{hint}")
     return command.run(args) or 0
 

@@ -20,12 +20,17 @@ LARGEST_TOML = 1 << 20
 
 def resolve(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
     """Return the settings that the preset, the TOML file `config` and `overrides` give, in that order."""
+    return Settings(**chosen_values(config, **overrides))
+
+
+def chosen_values(config: str | os.PathLike[str] | None = None, **overrides: Any) -> dict[str, Any]:
+    """Return only what the preset, the file or `overrides` set."""
     layers = [read_config(Path(config)) if config else {}, checked_values(overrides)]
     preset = (layers[0] | layers[1]).get("preset", "nature")
     values: dict[str, Any] = {}
     for layer in (PRESETS[preset].values, *layers):
         values |= _implied(layer, values) | layer
-    return Settings(**values)
+    return values
 
 
 def _implied(layer: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:

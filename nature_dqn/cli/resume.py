@@ -1,0 +1,26 @@
+"""`nature-dqn resume RUN`."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+
+from ..runs.api import CHANGEABLE, resume
+from ..settings import Settings
+from .flags import add_flags, given
+from .train import show_outcome
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="The run folder.")
+    parser.add_argument("--json", action="store_true", help="Print the outcome as JSON.")
+    fixed = [field.name for field in fields(Settings) if field.name not in CHANGEABLE]
+    add_flags(
+        parser,
+        Settings,
+        without=fixed,
+        title="What may change. Left out, it stays as it is; --steps is the total",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    show_outcome(args, resume(args.run, **given(args, Settings)))

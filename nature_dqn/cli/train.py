@@ -1,0 +1,53 @@
+"""`nature-dqn train`."""
+
+import argparse
+import json
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..settings import Settings, to_toml
+from ..settings.presets import PRESETS
+from .flags import add_training_flags, given
+from .hints import add_hint_flags, given_hints
+
+if TYPE_CHECKING:
+    from ..runs.api import Trained
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--game GAME] [--backend keras|filter] [--preset NAME] [--out DIR] [options]"
+    add_run_flags(parser)
+    add_training_flags(parser)
+    add_hint_flags(parser)
+    presets = (f"{name:12} {preset.source}. {preset.differences}" for name, preset in PRESETS.items())
+    listing = (textwrap.fill(line, 100, initial_indent="  ", subsequent_indent=" " * 15) for line in presets)
+    parser.epilog = "presets (--dry-run shows their values):\n" + "\n".join(listing)
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="The run folder. [a new one in runs/]")
+    parser.add_argument("--dry-run", action="store_true", help="Print the settings as TOML, and stop.")
+    parser.add_argument("--json", action="store_true", help="Print the outcome as JSON.")
+
+
+def run(args: argparse.Namespace) -> None:
+    train_or_show(args, args.config, given(args, Settings), given_hints(args))
+
+
+def train_or_show(
+    args: argparse.Namespace, config: Path | None, flags: dict[str, Any], hints: dict[str, Any]
+) -> None:
+    from ..runs.api import say, train
+    from ..runs.start import plan_start
+
+    if args.dry_run:
+        settings = plan_start(config, flags, hints, say).settings
+        print(json.dumps(settings.part(Settings)) if args.json else to_toml(settings).rstrip())
+    else:
+        show_outcome(args, train(args.out, config, hints, **flags))
+
+
+def show_outcome(args: argparse.Namespace, outcome: "Trained") -> None:
+    if args.json:
+        print(json.dumps(outcome._asdict(), default=str))

@@ -1,0 +1,75 @@
+"""Progress on standard error: a bar on a terminal, plain lines elsewhere."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from datetime import timedelta
+
+from rich import progress as rich
+from rich.console import Console
+from rich.table import Column
+
+REDRAW_SECONDS = 0.25
+LINE_SECONDS = 10.0
+RATE_SECONDS = 20.0  # the rate is taken over about this long
+
+
+class Progress:
+    def __init__(self, total: int, unit: str = "steps", start: int = 0) -> None:
+        self._total, self._unit = total, unit
+        self._marks = deque([(time.monotonic(), start)])
+        self._latest: tuple[int, str | Callable[[], str]] = start, ""
+        self._on_terminal = sys.stderr.isatty()
+        self._bar = rich.Progress(
+            rich.BarColumn(bar_width=None, table_column=Column(ratio=1)),
+            rich.TextColumn("{task.description}", markup=False),
+            console=Console(stderr=True),
+            auto_refresh=False,
+            expand=True,
+            redirect_stdout=sys.stdout.isatty(),
+            disable=not self._on_terminal,
+        )
+        self._task = self._bar.add_task("", total=total, completed=start)
+
+    def __enter__(self) -> "Progress":
+        if self._on_terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._latest[0] != self._marks[-1][1]:
+            self._show()
+        if self._on_terminal:
+            self._bar.stop()
+
+    def update(self, done: int, status: str | Callable[[], str] = "") -> None:
+        """Cheap enough for every step, above all if `status` is a function."""
+        self._latest = done, status
+        seldom = not self._on_terminal and len(self._marks) > 1
+        if time.monotonic() - self._marks[-1][0] >= (LINE_SECONDS if seldom else REDRAW_SECONDS):
+            self._show()
+
+    def say(self, line: str) -> None:
+        """Print a line that stays, above the bar."""
+        print(line, file=sys.stderr, flush=True)
+
+    def _show(self) -> None:
+        now, (done, status) = time.monotonic(), self._latest
+        self._marks.append((now, done))
+        while len(self._marks) > 2 and now - self._marks[1][0] > RATE_SECONDS:
+            self._marks.popleft()
+        then, done_then = self._marks[0]
+        rate = (done - done_then) / max(now - then, 1e-9)
+        left = timedelta(seconds=round(min((self._total - done) / rate, 1e9))) if rate > 0 else "?"
+        parts = [
+            f"{done:,}/{self._total:,}",
+            f"{rate:,.{0 if rate >= 10 else 2}f} {self._unit}/s",
+            status() if callable(status) else status,
+            f"{left} left",
+        ]
+        text = "  ".join(part for part in parts if part)
+        if self._on_terminal:
+            self._bar.update(self._task, completed=done, description=text, refresh=True)
+        else:
+            self.say(text)

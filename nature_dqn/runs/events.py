@@ -1,0 +1,42 @@
+"""What the training loop reports. Each event but `Tick` is a row of a CSV file, with these columns."""
+
+from typing import NamedTuple
+
+
+class Episode(NamedTuple):
+    episode: int
+    step: int
+    length: int  # steps
+    score: int  # of the whole game, unclamped
+    mean_max_q: float | None  # over its greedy steps
+    seconds: float
+
+
+class Report(NamedTuple):
+    step: int
+    frames: int
+    updates: int
+    seconds: float
+    epsilon: float
+    loss: float | None  # mean over the updates since the last report
+    episodes: int
+    recent_score: float | None
+
+
+class Evaluation(NamedTuple):
+    step: int
+    frames: int
+    games: int
+    score: float | None
+    v: float | None
+    td_error: float | None
+
+
+class Tick(NamedTuple):
+    """A point at which the run can be saved or stopped."""
+
+    evaluation_step: int = 0  # 0 while training
+    checkpoint_due: bool = False
+
+
+Row = Episode | Report | Evaluation

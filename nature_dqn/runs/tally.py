@@ -1,0 +1,44 @@
+"""Running statistics for the logs. They never feed back into training."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+
+RECENT_GAMES = 10
+
+
+@dataclass
+class Tally:
+    episodes: int = 0
+    recent_scores: list[int] = field(default_factory=list)
+    game_steps: int = 0
+    greedy_steps: int = 0
+    max_q_sum: float = 0.0
+    losses: int = 0
+    loss_sum: float = 0.0
+
+    @property
+    def recent_score(self) -> float | None:
+        return fmean(self.recent_scores) if self.recent_scores else None
+
+    def count_move(self, max_q: float | None) -> None:
+        self.game_steps += 1
+        if max_q is not None:
+            self.greedy_steps += 1
+            self.max_q_sum += max_q
+
+    def count_loss(self, loss: float) -> None:
+        self.losses += 1
+        self.loss_sum += loss
+
+    def end_game(self, score: int) -> tuple[int, float | None]:
+        """Return the game's length and its mean max Q."""
+        result = self.game_steps, self.max_q_sum / self.greedy_steps if self.greedy_steps else None
+        self.episodes += 1
+        self.recent_scores = [*self.recent_scores, score][-RECENT_GAMES:]
+        self.game_steps, self.greedy_steps, self.max_q_sum = 0, 0, 0.0
+        return result
+
+    def take_mean_loss(self) -> float | None:
+        mean = self.loss_sum / self.losses if self.losses else None
+        self.losses, self.loss_sum = 0, 0.0
+        return mean
