@@ -48,7 +48,12 @@ class Emulator:
         self.ale.setInt("random_seed", 0)
         self.ale.setFloat("repeat_action_probability", 0)  # its own sticky actions cannot be saved
         self.ale.setBool("display_screen", window)
-        self._switch_on()
+        try:
+            self._switch_on()
+        except RuntimeError as error:
+            if not window:
+                raise
+            raise InputError(f"cannot open a window: {error}") from error
         self.reset()
 
     @property

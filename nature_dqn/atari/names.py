@@ -13,6 +13,7 @@ from ..settings import GameSettings
 
 G = TypeVar("G", bound=GameSettings)
 
+FRAMES_PER_SECOND = 60
 NOOP, FIRE = 0, 1
 _DIRECTIONS = ("UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT")
 ACTION_MEANINGS = ("NOOP", "FIRE", *_DIRECTIONS, *(f"{direction}FIRE" for direction in _DIRECTIONS))

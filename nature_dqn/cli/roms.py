@@ -51,7 +51,9 @@ def _list(args: argparse.Namespace) -> None:
     for game, known in sets.items():
         table.add_row(game, *map(_cell, known.values()))
     console = Console(highlight=False)
-    console.print(table, width=None if console.is_terminal else 200, crop=False)
+    if not console.is_terminal:
+        console.width = 110  # a line for each game
+    console.print(table)
     print("\n-: not known. A game without a 2015 set is not among the paper's 49, and plays ale's.")
     console.print(", ".join(f"{number}={meaning}" for number, meaning in enumerate(ACTION_MEANINGS)))
 
@@ -96,6 +98,4 @@ def _import(args: argparse.Namespace) -> None:
         print(f"{game:18} {source!r}")
     for fault in imported.unreadable:
         print(f"could not read {fault!r}")
-    print(
-        f"Imported {len(imported.sources)} into {imported.folder}; passed over {imported.unknown} other files."
-    )
+    print(f"Imported {len(imported.sources)} into {imported.folder}; {imported.unknown} files were unknown.")

@@ -1,7 +1,7 @@
 """How the paper scored a trained network."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .play import QValues, Watcher
 
 # The settings that change the game itself, and not only what the network sees of it.
-_RULES = ("action_repeat", "random_repeat", "sticky_actions", "random_starts", "fire_on_reset")
+_RULES = ("action_repeat", "random_repeat", "sticky_actions", "fire_on_reset")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,11 @@ class Protocol(Declared):
     episodes: int = setting(30, "Whole games to play.", low=1)
     epsilon: float = setting(0.05, "Chance of a random action.", high=1)
     max_frames: int = setting(18_000, "Frames after which a game is cut off. 0: none.")
+    random_starts: int = setting(30, "Most no-op frames at the start of a game.", high=10_000)
     seed: int = setting(1, "One seed gives one result.")
+
+    def applied_to(self, game_settings: GameSettings) -> GameSettings:
+        return replace(game_settings, frame_cap=self.max_frames, random_starts=self.random_starts)
 
     def departures(self, game_settings: GameSettings) -> list[str]:
         """Name each way in which playing like this differs from the paper's protocol."""
@@ -43,12 +47,12 @@ def play_games(
     watch: "Watcher | None" = None,
     window: bool = False,
 ) -> Iterator["FinishedGame"]:
-    """Yield each game as it ends. `max_frames` takes the place of the settings' `frame_cap`."""
+    """Yield each game as it ends. The protocol's frame cap and no-ops replace those of the settings."""
     # Imported here, because `--help` needs the protocol but should not wait for the emulator.
     from ..atari.game import Game
     from ..randomness import stream
     from .play import play
 
-    game = Game(game_settings, protocol.seed, window=window, frame_cap=protocol.max_frames)
+    game = Game(protocol.applied_to(game_settings), protocol.seed, window=window)
     steps = play(q_values, game, protocol.epsilon, stream(protocol.seed, "protocol"), watch)
     yield from islice(filter(None, steps), protocol.episodes)
