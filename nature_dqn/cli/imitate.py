@@ -1,0 +1,43 @@
+"""`nature-dqn imitate DIR...`."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from ..planning.settings import ImitationSettings
+from .flags import add_flags, given
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="Data sets from `uct --out`.")
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+    add_flags(parser, ImitationSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = ImitationSettings(**given(args, ImitationSettings))
+    from ..planning.imitation import Imitation
+    from ..progress import Progress
+
+    def say(line: str) -> None:
+        print(line, file=sys.stderr if args.json else sys.stdout, flush=True)
+
+    imitation, epochs = Imitation(args.folders, settings), []
+    sizes = {
+        name: {"games": len({entry.game_seed for entry in part}), "steps": sum(entry.steps for entry in part)}
+        for name, part in (("training", imitation.training), ("held_out", imitation.held_out))
+    }
+    for name, size in sizes.items():
+        say(f"{name.replace('_', ' ')}: {size['steps']:,} steps of {size['games']} games")
+    if imitation.baseline is not None:
+        say(f"Always guessing UCT's commonest action would be right in {imitation.baseline:.1%} of those.")
+    elif settings.holdout:
+        say("With only one game, none can be held out, so there is no accuracy.")
+    with Progress(settings.epochs * imitation.states_per_epoch, unit="states") as progress:
+        for epoch in imitation.epochs(progress.update):
+            epochs.append(epoch._asdict())
+            accuracy = "" if epoch.accuracy is None else f"  held-out accuracy {epoch.accuracy:.1%}"
+            say(f"epoch {epoch.epoch:3}  loss {epoch.loss:.4f}{accuracy}")
+    result = {"weights": settings.out, "accuracy": epoch.accuracy, "baseline": imitation.baseline}
+    print(json.dumps(result | sizes | {"epochs": epochs}) if args.json else f"Wrote {settings.out}.")

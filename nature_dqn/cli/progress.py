@@ -1,1 +1,0 @@
-from ..progress import Progress  # noqa: F401

@@ -1,0 +1,73 @@
+"""`nature-dqn uct`."""
+
+import argparse
+import json
+import sys
+from contextlib import closing
+from dataclasses import asdict
+from functools import partial
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from ..planning.settings import PlaySettings, SearchSettings
+from ..settings import GameSettings
+from ..settings.resolve import checked_values
+from .flags import add_flags, given
+from .hints import add_hint_flags, given_hints
+
+if TYPE_CHECKING:
+    from ..planning.collect import Standing
+    from ..planning.plan import Plan
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Under --life-terminal a lost life ends a simulation; the real game goes on."
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+    add_flags(parser, SearchSettings)
+    add_flags(parser, PlaySettings)
+    add_flags(parser, GameSettings, without=["frame_cap"])
+    add_hint_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    search, play = SearchSettings(**given(args, SearchSettings)), PlaySettings(**given(args, PlaySettings))
+    game_settings, hints = checked_values(given(args, GameSettings)), given_hints(args)
+    from ..planning.plan import make_plan
+
+    plan = make_plan(game_settings, search, play, hints, partial(print, file=sys.stderr))
+    games = _play_with_progress(plan, args.json)
+    scores = [game.score for game in games]
+    frames = sum(game.frames for game in games)
+    seconds = max(game.now for game in games) - min(game.started for game in games)
+    if not args.json:
+        print(f"{plan.game.game}: mean {fmean(scores):.1f}; {frames:,} frames emulated in {seconds:.1f} s")
+        return
+    result = {
+        "game": plan.game.game,
+        "scores": scores,
+        "mean": fmean(scores),
+        "steps": [game.steps for game in games],
+        "capped": sum(game.cut_off for game in games),
+        "frames": frames,
+        "seconds": seconds,
+        "settings": asdict(plan.search) | asdict(plan.play) | asdict(plan.game),
+    }
+    print(json.dumps(result))
+
+
+def _play_with_progress(plan: "Plan", as_json: bool) -> list["Standing"]:
+    from ..planning.collect import collect
+    from ..progress import Progress
+
+    play, finished, steps = plan.play, list["Standing"](), 0
+    with closing(collect(plan)) as standings:
+        for games_left in range(play.episodes, 0, -1):
+            most_steps = sum(game.steps for game in finished) + games_left * play.max_steps
+            with Progress(most_steps, start=steps) as progress:
+                while not (game := next(standings)).is_final:
+                    steps += 1
+                    progress.update(steps, f"game {game.game_number}  score {game.score}")
+            finished.append(game)
+            line = f"game {game.game_number:3}  score {game.score:6}  {game.steps:6} steps"
+            print(line + "  (capped)" * game.cut_off, file=sys.stderr if as_json else sys.stdout, flush=True)
+    return sorted(finished)

@@ -1,0 +1,82 @@
+"""One real game, in which UCT labels every state."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..arrays import Bytes
+from ..atari.game import Game
+from ..network.model import Model
+from ..randomness import stream
+from ..settings import GameSettings
+from .plan import Plan
+from .policy import NetworkPolicy
+from .simulators import NetworkSimulator, RandomSimulator
+from .uct import Node, search
+
+
+class Move(NamedTuple):
+    observation: Bytes  # before the move
+    rgb: Bytes | None  # the last screen before the move
+    uct_action: int
+    action: int  # the one that was played
+    visits: list[int]
+    values: list[float]
+    reward: int
+    game_over: bool
+    cut_off: bool
+
+
+class Episode:
+    def __init__(self, plan: Plan, number: int) -> None:
+        """The plan and `number` alone decide the game."""
+        self._plan = plan
+        self.seed = int(stream(plan.play.seed, "uct game", number).integers(2**62))
+        self.game = Game(plan.game, self.seed)
+        self._search_rng, self._move_rng = stream(self.seed, "search"), stream(self.seed, "moves")
+        self._behaviour = plan.behaviour_model and self._policy(plan.behaviour_model)
+        self._simulator = (
+            NetworkSimulator(
+                self.game, self._search_rng, self._policy(plan.rollout_model), plan.search.rollout_epsilon
+            )
+            if plan.rollout_model
+            else RandomSimulator(self.game, self._search_rng)
+        )
+
+    @property
+    def frames(self) -> int:
+        """The frames emulated so far, in the search and in the real game."""
+        return self._simulator.frames + self.game.emulator.frames
+
+    def moves(self) -> Iterator[Move]:
+        game, plan = self.game, self._plan
+        step, root = game.restart(), Node(len(game.actions))
+        for steps_left in reversed(range(plan.play.max_steps)):
+            if step.terminal:
+                return
+            observation, rgb = step.observation, game.emulator.ale.getScreenRGB() if plan.play.rgb else None
+            self._simulator.follow()
+            uct_action = search(root, self._simulator, plan.search, self._search_rng)
+            action = self._behave(observation, uct_action)
+            step = game.step(action, training=False)
+            over = step.terminal and not step.truncated
+            cut_off = not over and (step.truncated or steps_left == 0)
+            yield Move(
+                observation, rgb, uct_action, action, root.visits, root.values, step.reward, over, cut_off
+            )
+            kept = root.children.get(action) if plan.search.keep_tree else None
+            root = kept or Node(len(game.actions))
+
+    def _behave(self, observation: Bytes, uct_action: int) -> int:
+        play, rng, actions = self._plan.play, self._move_rng, len(self.game.actions)
+        if self._behaviour:
+            self._behaviour.see(observation)
+            return self._behaviour.choose(actions, play.epsilon, rng)
+        if play.behaviour == "random" or rng.random() < play.epsilon:
+            return int(rng.integers(actions))
+        return uct_action
+
+    def _policy(self, model: Model) -> NetworkPolicy:
+        from ..agent.learner import Learner
+
+        learner = Learner.for_model(model, self._plan.play.backend, threads=1)
+        return NetworkPolicy(learner.q_values, GameSettings(**model.game_settings))

@@ -1,0 +1,115 @@
+"""Teaching a network from recorded searches (Guo et al. 2014)."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agent.backend import create_backend, find_backend
+from ..arrays import Floats
+from ..atari.names import action_numbers
+from ..errors import RunError
+from ..evaluation.options import require_free
+from ..network.catalogue import build_architecture
+from ..network.fillers import initial_weights
+from ..network.model import Model
+from ..network.weights_file import save_model
+from ..randomness import stream
+from ..settings import Settings, SolverSettings
+from .examples import Examples, batches, hold_out, mirror_map, survey
+from .settings import ImitationSettings
+
+
+class Epoch(NamedTuple):
+    epoch: int
+    loss: float  # for each training state
+    accuracy: float | None  # share of the held-out states in which the network's best action is UCT's
+
+
+class Imitation:
+    def __init__(self, folders: Sequence[Path], settings: ImitationSettings) -> None:
+        """Check the input and split the games."""
+        find_backend(settings.backend)
+        require_free(Path(settings.out), "out")
+        self._settings, self._classifies = settings, settings.method == "classification"
+        self._game_settings, entries = survey(folders)
+        self.training, self.held_out = hold_out(entries, settings.holdout, stream(settings.seed, "holdout"))
+        actions = action_numbers(self._game_settings.game, self._game_settings.action_set)
+        self._mirror = mirror_map(actions) if settings.mirror else None
+        self.states_per_epoch = sum(entry.steps for entry in self.training) * (2 if settings.mirror else 1)
+        # Values are learnt in this unit, so that one learning rate suits every game's scores.
+        value_size = np.average(
+            [e.value_size for e in self.training], weights=[e.steps for e in self.training]
+        )
+        self._unit = 1.0 if self._classifies else math.sqrt(value_size) or 1.0
+
+        network = Settings(network=settings.network, seed=settings.seed, **asdict(self._game_settings))
+        architecture = build_architecture(network, len(actions))
+        self._architecture = replace(architecture, head=replace(architecture.head, policy=self._classifies))
+        solver = SolverSettings(
+            backend=settings.backend,
+            threads=settings.threads,
+            loss="cross-entropy" if self._classifies else "squared",
+            loss_reduction="mean",
+            optimizer="adam",
+        )
+        self._backend = create_backend(self._architecture, solver)
+        self._backend.set_weights(initial_weights(self._architecture, network))
+
+    @property
+    def baseline(self) -> float | None:
+        """The accuracy of always guessing the action that UCT chose most in the training games."""
+        if not self.held_out:
+            return None
+        trained, held = (
+            np.sum([e.label_counts for e in part], axis=0) for part in (self.training, self.held_out)
+        )
+        return float(held[trained.argmax()] / held.sum())
+
+    def epochs(self, on_batch: Callable[[int], None] = lambda states_done: None) -> Iterator[Epoch]:
+        """Train, and write the weights after each epoch."""
+        settings, done = self._settings, 0
+        Path(settings.out).parent.mkdir(parents=True, exist_ok=True)
+        for epoch in range(1, settings.epochs + 1):
+            rng, loss = stream(settings.seed, "epoch", epoch), 0.0
+            for batch in batches(
+                self.training, settings.batch_size, settings.buffer_steps, rng, self._mirror
+            ):
+                count, (filter, target) = len(batch.states), self._filter_and_target(batch)
+                losses = self._backend.update(
+                    batch.states, filter, target, np.ones(count), settings.learning_rate
+                )
+                if not math.isfinite(losses.total):
+                    raise RunError(f"the loss is no longer finite in epoch {epoch}: lower --learning-rate")
+                loss += losses.total * count / self.states_per_epoch
+                done += count
+                on_batch(done)
+            result = Epoch(epoch, loss, self._accuracy(rng))
+            save_model(settings.out, self._model(result))
+            yield result
+
+    def _filter_and_target(self, batch: Examples) -> tuple[Floats, Floats]:
+        if self._classifies:
+            chosen = np.eye(self._architecture.head.actions)[batch.uct_actions]
+            return np.ones_like(chosen), chosen[..., None]
+        is_tried = ~np.isnan(batch.values)
+        return is_tried.astype(np.float64), np.where(is_tried, batch.values / self._unit, 0)[..., None]
+
+    def _accuracy(self, rng: np.random.Generator) -> float | None:
+        if not self.held_out:
+            return None
+        right = 0
+        for batch in batches(self.held_out, self._settings.batch_size, self._settings.buffer_steps, rng):
+            right += int(
+                (self._backend.outputs(batch.states)[..., 0].argmax(axis=1) == batch.uct_actions).sum()
+            )
+        return right / sum(entry.steps for entry in self.held_out)
+
+    def _model(self, epoch: Epoch) -> Model:
+        *trunk, head_weight, head_bias = self._backend.get_weights()
+        weights = [*trunk, head_weight * self._unit, head_bias * self._unit]
+        provenance = {"producer": "nature-dqn imitate", "method": self._settings.method} | epoch._asdict()
+        return Model(self._architecture, weights, asdict(self._game_settings), provenance)
