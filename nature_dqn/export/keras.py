@@ -17,7 +17,7 @@ from ..storage.atomic import replacing
 from .streams import Weighted, support_row, trunk_and_streams
 
 KERAS_VERSION = "3.0.0"  # the format is that of the first Keras 3
-_LAST = {"data_format": "channels_last"}
+_LAST: dict[str, Any] = {"data_format": "channels_last"}
 
 
 def write_keras(path: Path, model: Model) -> None:
@@ -57,7 +57,9 @@ class _Graph:
             }
             for source in inputs
         ]
-        nodes = [{"args": [tensors] if len(tensors) > 1 else tensors, "kwargs": {}}] if inputs else []
+        nodes: list[Any] = (
+            [{"args": [tensors] if len(tensors) > 1 else tensors, "kwargs": {}}] if inputs else []
+        )
         layer = {"module": "keras.layers", "class_name": kind, "config": {"name": name, **config}}
         self.layers.append(layer | {"registered_name": None, "name": name, "inbound_nodes": nodes})
         if arrays:

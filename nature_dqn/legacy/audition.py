@@ -35,9 +35,7 @@ def settled_by_play(
     if "dueling" in reading.unknown:  # every kind ranks the actions alike
         kind = reading.findings["dueling"]
         reading = reading.with_findings({"dueling": kind._replace(status="assumed")})
-        say(
-            f"Its dueling kind is unknown. That does not change play, only the Q-values: taking {kind.value}."
-        )
+        say(f"Its dueling kind is unknown: taking {kind.value}. That changes the Q-values, but not play.")
     questions = open_questions(reading)
     if not questions:
         return reading

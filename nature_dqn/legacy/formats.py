@@ -86,5 +86,5 @@ def _stranger(content: bytes) -> str:
     if content.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer: fetch the weights with `git lfs pull`"
     if _is_text(content) and re.search(rb'layers?\s*:?\s*\{|"layers"|"class_name"', content[:4096]):
-        return f"it is an architecture without weights: give the weights, and this as {hint_flag('architecture')}"
+        return "it is an architecture without weights: give the weights, and this as --architecture"
     return "it is not a weights file of nature-dqn, Keras, Caffe, Chainer or Torch7"

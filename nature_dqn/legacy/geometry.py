@@ -24,7 +24,7 @@ def fit(sketch: Sketch, hints: Hints) -> tuple[tuple[int, int, int], list[Convol
     frames = stages[0].inputs if stages else max(1, features // math.prod(size.value))
     if sketch.input_shape and sketch.input_shape[0] != frames:
         raise InputError(f"its input has {sketch.input_shape[0]} frames, but its first layer reads {frames}")
-    shape = frames, *size.value
+    shape = frames, size.value[0], size.value[1]
     fitting = []
     for choices in islice(product(*_choices(stages, sketch, hints)), MOST_TRIED):
         layers, output = _convolutions(stages, strides.value, choices, shape, sketch.same)

@@ -68,7 +68,7 @@ def as_text(facts: Facts) -> str:
         _table(list(facts["game_settings"].items())),
         _table(list(facts["provenance"].items())),
         "\n".join(
-            f"To settle {name}: {hint_flag(name)} {'|'.join(CHOICES[name])}, or --game on a command that plays."
+            f"To settle {name}: {hint_flag(name)} {'|'.join(CHOICES[name])}, or play it with --game."
             for name in facts["unknown"]
         ),
     ]
@@ -92,7 +92,7 @@ def _layer_text(layer: Facts) -> str:
         stride, padding = shown("strides", [layer["stride"]]), shown("padding", [layer["padding"]])
         text = "convolution {} of {}x{}".format(layer["filters"], *layer["kernel"])
         text += f", stride {stride}, padding {padding}"
-    return text + ", ReLU" * layer["relu"]
+    return f"{text}, ReLU" if layer["relu"] else text
 
 
 def _finding_row(name: str, value: Any, status: str, reason: str) -> tuple[str, str, str]:

@@ -18,7 +18,6 @@ _UNSUPPORTED = re.compile(
 _HARMLESS = re.compile(
     r"input|flat|activation|re_?lu|linear|drop|permute|reshape|rescaling|noise|zero_?padding|softmax"
 )
-_MASK = re.compile(r"mask|filter|mul|dot|input|action")
 _MERGE = re.compile(r"lambda|add|subtract|merge|duel|tf[._]|aggregat|combin")
 
 
@@ -105,6 +104,5 @@ def _read_ending(sketch: Sketch, weights: KerasWeights, after: Sequence[str]) ->
     if "softmax" in " ".join(after):
         sketch.found(head=Finding("policy", "inferred", "it has a softmax layer"))
     elif after and not weights.by_class and re.search("lambda|duel", after[0]):
-        if len(after) > 1 or not _MASK.search(after[0]):
-            reason = f"{after[0]!r} follows the last layer, as in keras-rl"
-            as_dueling(sketch, Finding("dueling", "assumed", reason))
+        reason = f"{after[0]!r} follows the last layer, as in keras-rl"
+        as_dueling(sketch, Finding("dueling", "assumed", reason))

@@ -115,9 +115,9 @@ def _in_chain(call: Call) -> Flow:
             return flow.padded(name, _padding(config["padding"]))
         case "Rescaling", _ if all(isinstance(config[key], int | float) for key in ("scale", "offset")):
             return flow.rescaled(name, config["scale"], config["offset"])
-        case "Divide", [Flow(), int(number) | float(number)]:
+        case "Divide", [Flow(), (int() | float()) as number]:
             return flow.rescaled(name, 1 / number)
-        case "Multiply", [Flow(), int(number) | float(number)] | [int(number) | float(number), Flow()]:
+        case "Multiply", [Flow(), (int() | float()) as number] | [(int() | float()) as number, Flow()]:
             return flow.rescaled(name, number)
     return flow.through(name, f"a {kind}")
 

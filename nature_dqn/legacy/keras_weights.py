@@ -62,7 +62,8 @@ def _numbered(contents: Contents) -> KerasWeights:
 
 
 def _named(contents: Contents, root: str) -> KerasWeights:
-    layers, variables = [], []
+    layers: list[StoredLayer] = []
+    variables = []
     for name in _listed(contents.groups[root], "layer_names"):
         path = f"{root}/{name}".lstrip("/")
         names = _listed(contents.groups[path], "weight_names")

@@ -16,7 +16,7 @@ def matched_settings(model: Model, given: dict[str, Any]) -> dict[str, Any]:
         if given.get(name, measure) != measure:
             raise InputError(f"{name} is {given[name]}, but the network was made for {measure}")
     stored = model.game_settings
-    settings = stored | given | measures
+    settings: dict[str, Any] = stored | given | measures
     if "game" not in settings:
         return settings
     game, outputs = game_name(settings["game"]), model.architecture.head.actions

@@ -32,5 +32,5 @@ def check_declared(declared: int, file_size: int, limit: int) -> None:
         raise InputError(f"it declares {declared:,} bytes of data, more than the limit of {limit // MIB} MiB")
     if declared > LARGEST_EXPANSION * file_size:
         raise InputError(
-            f"it declares {declared:,} bytes of data, more than the limit of {LARGEST_EXPANSION} times its size"
+            f"it declares {declared:,} bytes, more than the limit of {LARGEST_EXPANSION} times its size"
         )

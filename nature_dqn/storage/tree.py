@@ -42,7 +42,7 @@ def write_tree(
 def read_tree(
     path: str | os.PathLike[str], kind: str, newest_version: int, checksum: str | None = None
 ) -> State:
-    """Read a file of this kind. Given the `checksum` that `write_tree` returned, it must be that very file."""
+    """Read a file of this kind. With the `checksum` from `write_tree`, it must be that very file."""
     content = read_bounded(Path(path), LARGEST_FILE)
     actual = seal.checksum_of(content)
     if not content.startswith(seal.seal(len(content), actual)):

@@ -1,0 +1,63 @@
+"""The recorded files, and ways to make others like them."""
+
+import json
+import shutil
+
+import h5py
+import numpy as np
+from support import DATA
+
+import nature_dqn as dqn
+
+LEGACY, TORCH7 = DATA / "legacy", DATA / "torch7"
+FILES = json.loads((LEGACY / "manifest.json").read_text())["files"]
+STATES = np.load(LEGACY / "states.npz")["states"]
+
+
+def needed_hints(name):
+    """Return the two hints that have no safe convention, where this file needs them."""
+    truth, hints = FILES[name]["truth"], {}
+    if FILES[name]["from_file_alone"]["flatten_order"].startswith("unknown"):
+        hints["flatten"] = truth["flatten_order"].lower()
+    if truth["dueling"]:
+        hints["dueling"] = truth["dueling"]["kind"]
+    return hints
+
+
+def assert_gives(path, expected, states=STATES, **hints):
+    expected = FILES[expected]["expected_q"] if isinstance(expected, str) else expected
+    q_values = dqn.load_network(path, threads=1, **hints).q_values(states)
+    np.testing.assert_allclose(q_values, expected, rtol=0, atol=1e-4)
+
+
+def edited(name, folder, edit):
+    """Return a copy of an HDF5 sample that `edit(file)` has changed."""
+    path = shutil.copyfile(LEGACY / name, folder / "edited")
+    with h5py.File(path, "r+") as file:
+        edit(file)
+    return path
+
+
+def with_layers(name, folder, edit):
+    """Return a copy of a whole Keras model whose list of layers `edit` has changed."""
+
+    def edit_config(file):
+        model = json.loads(file.attrs["model_config"])
+        edit(model["config"]["layers"] if isinstance(model["config"], dict) else model["config"])
+        file.attrs["model_config"] = json.dumps(model)
+
+    return edited(name, folder, edit_config)
+
+
+def written(path, arrays):
+    with h5py.File(path, "w") as file:
+        file.update(arrays)
+    return path
+
+
+def convolve(images, weight, bias, stride, pad=0):
+    """A plain float64 convolution with ReLU, to check the readers against."""
+    padded = np.pad(images, [(0, 0), (0, 0), (pad, pad), (pad, pad)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, weight.shape[2:], (2, 3))
+    sums = np.einsum("nchwij,ocij->nohw", windows[:, :, ::stride, ::stride], weight, optimize=True)
+    return np.maximum(sums + bias[:, None, None], 0)

@@ -1,0 +1,65 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from nature_dqn.errors import RunError
+from nature_dqn.storage.atomic import replacing
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "file").write_text("old")
+    return tmp_path / "file"
+
+
+def in_child(path, code):
+    return subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
+
+
+def test_the_new_file_appears_only_at_the_end(path):
+    with replacing(path) as partial:
+        partial.write_text("new")
+        assert path.read_text() == "old"
+    assert path.read_text() == "new"
+    assert os.listdir(path.parent) == ["file"]
+
+
+def test_an_interruption_leaves_the_old_file_and_no_litter(path):
+    with pytest.raises(KeyboardInterrupt), replacing(path) as partial:
+        partial.write_text("ne")
+        raise KeyboardInterrupt
+    assert path.read_text() == "old"
+    assert os.listdir(path.parent) == ["file"]
+
+
+@posix_only
+def test_kills_leave_the_old_file_and_one_piece_of_litter(path):
+    code = """import os, sys
+from nature_dqn.storage.atomic import replacing
+with replacing(sys.argv[1]) as partial:
+    partial.write_text("ne")
+    os.kill(os.getpid(), 9)"""
+    assert [in_child(path, code).returncode for _ in range(3)] == [-signal.SIGKILL] * 3
+    assert path.read_text() == "old"
+    assert len(os.listdir(path.parent)) == 2
+
+
+@posix_only
+def test_a_write_that_runs_out_of_room_names_the_file(path):
+    code = """import resource, sys, numpy
+from nature_dqn.storage.tree import write_tree
+resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+write_tree(sys.argv[1], "test", 1, {"a": numpy.ones(100_000)})"""
+    assert f"RunError: cannot write {path}: File too large" in in_child(path, code).stderr
+    assert path.read_text() == "old"
+    assert os.listdir(path.parent) == ["file"]
+
+
+def test_only_a_plain_file_is_replaced(tmp_path):
+    with pytest.raises(RunError, match="not a plain file"), replacing(tmp_path):
+        pass
