@@ -1,16 +1,14 @@
 """The Backend protocol, on an online net with its solver, and a stable net for the bootstrap values."""
 
-import operator
 from collections.abc import Sequence
-from functools import partial
 
 import llvmlite.binding
 import numba
 
+from nature_dqn.agent.anticipation import Anticipation
 from nature_dqn.agent.backend import Losses, OptimizerState
 from nature_dqn.agent.backend import Net as NetName
 from nature_dqn.arrays import Array, Floats
-from nature_dqn.jobs import Job
 from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.fillers import Noise
 from nature_dqn.settings import SolverSettings
@@ -24,8 +22,7 @@ class FilterBackend:
     def __init__(self, architecture: Architecture, settings: SolverSettings) -> None:
         self._online, self._stable = Net(architecture, settings), Net(architecture, settings)
         self._solver = Solver(self._online.parameters, settings)
-        self._threads = settings.thread_count
-        self._anticipated: tuple[tuple[Array, ...], Job[Losses]] | None = None
+        self._gradient = Anticipation(self._find_gradient, settings.thread_count)
 
     def net(self, name: NetName = "online") -> Net:
         """Return a net, with no step of the solver still under way in it."""
@@ -39,19 +36,12 @@ class FilterBackend:
         return q_values
 
     def anticipate(self, states: Array, filter: Floats, target: Floats, sample_weights: Floats) -> None:
-        self._drop_anticipation()
-        inputs = states, filter, target, sample_weights
-        self._anticipated = inputs, Job(partial(self._find_gradient, *inputs), self._threads)
+        self._gradient.start(states, filter, target, sample_weights)
 
     def update(
         self, states: Array, filter: Floats, target: Floats, sample_weights: Floats, learning_rate: float
     ) -> Losses:
-        inputs = states, filter, target, sample_weights
-        if self._anticipated and all(map(operator.is_, inputs, self._anticipated[0])):
-            losses, self._anticipated = self._anticipated[1].result(keep_busy=True), None
-        else:
-            self._drop_anticipation()
-            losses = self._find_gradient(*inputs)
+        losses = self._gradient.result(states, filter, target, sample_weights)
         self._solver.step(learning_rate)
         return losses
 
@@ -66,14 +56,9 @@ class FilterBackend:
         blobs = self.net().forward_backward(states, filter, target, sample_weights)
         return Losses(float(blobs["loss"].data), blobs["errors"].data)
 
-    def _drop_anticipation(self) -> None:
-        if self._anticipated:
-            self._anticipated[1].abandon()
-        self._anticipated = None
-
     def _parameters_to_change(self, net: NetName) -> Parameters:
         if net == "online":
-            self._drop_anticipation()
+            self._gradient.drop()
         return self.net(net).parameters
 
     def get_weights(self, net: NetName = "online") -> list[Floats]:
