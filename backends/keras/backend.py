@@ -29,6 +29,7 @@ class KerasBackend:
         self._online = online = self._nets["online"]
         self._optimizer = OPTIMIZERS[settings.optimizer](settings)
         self._optimizer.build(online.trainable_weights)
+        self._update_step = framework.update_step(self._optimizer, online.trainable_weights)
 
         self._outputs = {
             net: framework.compile(model.call, model.weights) for net, model in self._nets.items()
@@ -47,18 +48,16 @@ class KerasBackend:
 
         return self._framework.differentiate(measure, self._online)
 
-    def _descend(self, gradients: list[Tensor], rate: Tensor) -> None:
+    def _descend(self, rate: Tensor, *gradients: Tensor) -> None:
         settings = self._settings
         if bound := settings.max_grad_norm:
             norm = ops.sqrt(sum(ops.sum(gradient * gradient) for gradient in gradients))
-            gradients = [gradient * (bound / ops.maximum(norm, bound)) for gradient in gradients]
+            gradients = tuple(gradient * (bound / ops.maximum(norm, bound)) for gradient in gradients)
         for gradient, variable in zip(gradients, self._online.trainable_weights, strict=True):
             is_bias = variable.ndim == 1
             if decay := settings.weight_decay * (settings.bias_decay_factor if is_bias else 1):
                 gradient += decay * variable
-            self._optimizer.update_step(
-                gradient, variable, rate * (settings.bias_rate_factor if is_bias else 1)
-            )
+            self._update_step(gradient, variable, rate * (settings.bias_rate_factor if is_bias else 1))
         self._optimizer.iterations.assign_add(1)
 
     def _fed(self, array: Array) -> Array:
@@ -78,7 +77,7 @@ class KerasBackend:
         self, states: Array, filter: Floats, target: Floats, sample_weights: Floats, learning_rate: float
     ) -> Losses:
         loss, errors, gradients = self._gradient.result(states, filter, target, sample_weights)
-        self._step(gradients, np.asarray(learning_rate, self._dtype))
+        self._step(np.asarray(learning_rate, self._dtype), *gradients)
         return Losses(float(loss), np.array(errors))
 
     def gradients(

@@ -22,6 +22,9 @@ class Framework(Protocol):
     def compile(self, function: Function, reads: Variables, writes: Variables = ()) -> Function:
         """Compile a function of arrays that uses these variables."""
 
+    def update_step(self, optimizer: keras.Optimizer, weights: Variables) -> Function:
+        """Return the optimizer's `update_step`, or a quicker kernel for the same rule."""
+
     def differentiate(
         self, measure: Callable[[], tuple[Tensor, Tensor]], model: keras.Model
     ) -> tuple[Tensor, Tensor, list[Tensor]]:

@@ -30,7 +30,7 @@ class PixelConv2D(keras.layers.Conv2D):  # type: ignore[misc]
         padded = ops.pad(states, ((0, 0), (0, 0), *self._zeros))
         kernels = ops.transpose(self.kernel, (3, 2, 0, 1))
         outputs = ops.conv(
-            scaled(self._cells(padded), self.compute_dtype),
+            self._cells(scaled(padded, self.compute_dtype)),
             ops.transpose(self._cells(kernels), (1, 2, 3, 0)),
             [stride // side for stride, side in zip(self.strides, self._cell, strict=True)],
             data_format="channels_last",

@@ -38,6 +38,10 @@ class Framework:
 
         return call
 
+    def update_step(self, optimizer: keras.Optimizer, weights: Variables) -> Function:
+        step: Function = optimizer.update_step  # XLA fuses it
+        return step
+
     def differentiate(
         self, measure: Callable[[], tuple[Tensor, Tensor]], model: keras.Model
     ) -> tuple[Tensor, Tensor, list[Tensor]]:

@@ -15,9 +15,10 @@ from .framework import Function, Tensor, Variables
 
 class Framework:
     def __init__(self, settings: SolverSettings) -> None:
+        # Two operations side by side use the cores better than one that is split over all of them.
         with suppress(RuntimeError):  # the first use of TensorFlow in a process fixes its threads
-            tf.config.threading.set_intra_op_parallelism_threads(settings.thread_count)
-            tf.config.threading.set_inter_op_parallelism_threads(1)
+            tf.config.threading.set_intra_op_parallelism_threads(max(settings.thread_count // 2, 1))
+            tf.config.threading.set_inter_op_parallelism_threads(min(settings.thread_count, 2))
         tf.config.experimental.enable_tensor_float_32_execution(False)
         self._gpus = tf.config.get_visible_devices("GPU")
         if self._gpus:
@@ -25,20 +26,40 @@ class Framework:
         tf.config.list_logical_devices()  # starts the devices now, while their messages are hidden
 
     def compile(self, function: Function, reads: Variables, writes: Variables = ()) -> Function:
-        # XLA fuses the optimizer's many passes over the weights into one, but convolves slower than oneDNN.
-        if writes:
-            fused: Function = tf.function(function, autograph=False, jit_compile=True)
-            return fused
-
         @cache
-        def traced(*kinds: tuple[tuple[int, ...], Any]) -> Any:
-            specs = [tf.TensorSpec((None, *shape), dtype) for shape, dtype in kinds]  # any batch size
+        def traced(*kinds: tuple[tuple[int | None, ...], Any]) -> Any:
+            specs = [tf.TensorSpec(shape, dtype) for shape, dtype in kinds]
             return tf.function(function, autograph=False).get_concrete_function(*specs)
 
         def call(*arrays: Any) -> Any:
-            return traced(*((array.shape[1:], array.dtype) for array in arrays))(*map(tf.constant, arrays))
+            shapes = [
+                array.shape if writes else (None, *array.shape[1:]) for array in arrays
+            ]  # any batch size
+            kinds = [(tuple(shape), array.dtype) for shape, array in zip(shapes, arrays, strict=True)]
+            return traced(*kinds)(*map(tf.convert_to_tensor, arrays))
 
         return call
+
+    def update_step(self, optimizer: keras.Optimizer, weights: Variables) -> Function:
+        if not getattr(optimizer, "centered", False):
+            step: Function = optimizer.update_step
+            return step
+        # TensorFlow has the 2015 rule as one kernel, which passes over the weights 4 times, not 14.
+        means, squares = optimizer.averages["mean"], optimizer.averages["square"]
+        slots = {
+            id(weight): [v.handle for v in (weight.value, mean.value, square.value)]
+            for weight, mean, square in zip(weights, means, squares, strict=True)
+        }
+        scratch = {id(weight): tf.Variable(tf.zeros_like(weight)) for weight in weights}
+
+        def fused(gradient: Tensor, weight: keras.Variable, rate: Tensor) -> None:
+            var, mg, ms = slots[id(weight)]
+            tf.raw_ops.ResourceApplyCenteredRMSProp(
+                var=var, mg=mg, ms=ms, mom=scratch[id(weight)].handle, grad=gradient,
+                lr=rate, rho=optimizer.rho, momentum=0.0, epsilon=optimizer.epsilon,
+            )  # fmt: skip
+
+        return fused
 
     def differentiate(
         self, measure: Callable[[], tuple[Tensor, Tensor]], model: keras.Model
@@ -52,5 +73,5 @@ class Framework:
         return {
             "framework": f"tensorflow {tf.__version__}",
             "device": details.get("device_name", "gpu" if self._gpus else "cpu"),
-            "threads": str(tf.config.threading.get_intra_op_parallelism_threads()),
+            "threads per operation": str(tf.config.threading.get_intra_op_parallelism_threads()),
         }
