@@ -1,0 +1,199 @@
+"""Each backend against the plain dense form, and against finite differences."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+from nature_dqn.agent.backend import create_backend
+from nature_dqn.network.architecture import Architecture, Convolution, Dense, Head
+from nature_dqn.network.fillers import factorised_noise
+from nature_dqn.settings import SolverSettings
+from nature_dqn_backends.filter.patches import distinct_pairs, distinct_windows
+
+TRUNK = Convolution(5, (4, 4), (2, 2), ((1, 1), (1, 1))), Convolution(70, (3, 2), (2, 1), ((0, 1), (2, 0)))
+NETWORKS = {
+    "linear": ((), Head(3), "squared"),
+    "no relu": ((Convolution(3, (3, 5), (2, 3), relu=False), Dense(7, relu=False)), Head(3), "euclidean"),
+    "padded": ((*TRUNK, Dense(67)), Head(3), "huber"),
+    "head on a convolution": (TRUNK, Head(3, dueling="naive"), "huber"),
+    "two streams": ((*TRUNK, Dense(80)), Head(3, dueling="avg", value_inputs=33), "huber"),
+    "dueling max": ((Dense(9),), Head(3, dueling="max"), "huber"),
+    "policy": ((Dense(9),), Head(3, policy=True), "cross-entropy"),
+    "noisy atoms": ((TRUNK[0], Dense(12)), Head(3, 5, (-1, 1), "avg", 6), "cross-entropy"),
+}
+
+
+def dense_outputs(architecture, weights, noise, states):
+    named = {
+        parameter.name: weight for parameter, weight in zip(architecture.parameters, weights, strict=True)
+    }
+
+    def inner_product(name, bottom):
+        weight, bias = named[f"{name}.weight"], named[f"{name}.bias"]
+        if name in noise:
+            inputs, outputs = noise[name]
+            weight = weight + named[f"{name}.weight_sigma"] * np.outer(np.float64(outputs), inputs)
+            bias = bias + named[f"{name}.bias_sigma"] * outputs
+        return bottom.reshape(len(bottom), -1) @ weight.T + bias
+
+    top, head = states / 255, architecture.head
+    for name, layer in zip(architecture.layer_names, architecture.layers, strict=True):
+        if isinstance(layer, Dense):
+            top = inner_product(name, top)
+        else:
+            windows = sliding_window_view(np.pad(top, ((0, 0), (0, 0), *layer.padding)), layer.kernel, (2, 3))
+            windows = windows[:, :, :: layer.stride[0], :: layer.stride[1]]
+            top = np.einsum("ncyxij,ocij->noyx", windows, named[f"{name}.weight"])
+            top += named[f"{name}.bias"][:, None, None]
+        top = np.maximum(top, 0) if layer.relu else top
+    top, shape = top.reshape(len(top), -1), (len(top), head.actions, head.atoms)
+    if not head.dueling:
+        return inner_product("q_values", top).reshape(shape)
+    value = inner_product("value", top[:, : head.value_inputs or None])[:, None]
+    advantages = inner_product("advantage", top[:, head.value_inputs :]).reshape(shape)
+    baselines = {"avg": advantages.mean(1)[:, None], "max": advantages.max(1)[:, None], "naive": 0}
+    return value + advantages - baselines[head.dueling]
+
+
+def dense_loss(outputs, filter, target, weights, loss):
+    filtered = filter[:, :, None] * outputs
+    if loss == "cross-entropy":
+        axis = 2 if outputs.shape[2] > 1 else 1
+        each = -target * (filtered - np.log(np.exp(filtered).sum(axis, keepdims=True)))
+    else:
+        size = np.abs(filtered - target)
+        each = np.where((size < 1) | (loss != "huber"), size**2 / 2, size - 0.5)
+    return each.sum(axis=(1, 2)) @ weights / (len(weights) if loss == "euclidean" else 1)
+
+
+class Problem:
+    def __init__(self, name, backend, float64):
+        layers, head, self.loss = NETWORKS[name]
+        self.architecture = architecture = Architecture((2, 13, 16), layers, head, noisy="noisy" in name)
+        self.rng = rng = np.random.default_rng(0)
+        self.weights = [
+            rng.normal(0, np.prod(p.shape[1:]) ** -0.5 / 2, p.shape) for p in architecture.parameters
+        ]
+        self.noise = factorised_noise(architecture, rng)
+        # Like screens: a shared background with black parts and a few sprites, and one state twice.
+        self.states = np.tile(rng.choice(np.uint8([0, 0, 90]), (2, 13, 1)), (7, 1, 1, 16))
+        sprites = rng.random(self.states.shape) < 0.02
+        self.states[sprites] = rng.integers(256, size=sprites.sum())
+        self.states[6] = self.states[1]
+        filter = np.ones((7, 3)) if head.policy else np.eye(3)[rng.integers(3, size=7)]
+        self.inputs = (
+            filter,
+            filter[:, :, None] * rng.uniform(0, 3, (7, 3, head.atoms)),
+            rng.uniform(0.2, 1, 7),
+        )
+        self.net = create_backend(
+            architecture, SolverSettings(backend=backend, loss=self.loss, float64=float64)
+        )
+        self.net.set_weights(self.weights)
+        self.net.set_noise(self.noise)
+
+    def outputs(self, weights):
+        return dense_outputs(self.architecture, weights, self.noise, self.states)
+
+    def loss_with(self, place, change):
+        weights = [weight + change if at == place else weight for at, weight in enumerate(self.weights)]
+        return dense_loss(self.outputs(weights), *self.inputs, self.loss)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_outputs_and_gradients(name, precision, backend):
+    problem = Problem(name, backend, float64=precision == "double")
+    tolerance = {"single": 1e-5, "double": 1e-12}[precision]
+    assert np.abs(problem.net.outputs(problem.states) - problem.outputs(problem.weights)).max() < tolerance
+    for place, gradient in enumerate(problem.net.gradients(problem.states, *problem.inputs)):
+        for _ in range(3):
+            direction = problem.rng.normal(size=gradient.shape)
+            rise = problem.loss_with(place, 1e-7 * direction) - problem.loss_with(place, -1e-7 * direction)
+            assert (gradient * direction).sum() == pytest.approx(rise / 2e-7, rel=1e-4, abs=2e-5)
+    total = problem.net.update(problem.states, *problem.inputs, 0.1).total
+    assert total == pytest.approx(problem.loss_with(0, 0), rel=tolerance)
+
+
+@pytest.mark.parametrize("optimizer", ["rmsprop", "caffe-rmsprop", "sgd", "adam"])
+def test_each_rule_with_clipping_and_decay(optimizer, backend):
+    """A linear net whose error is clipped to 1 has its input as its gradient."""
+    settings = SolverSettings(backend=backend, optimizer=optimizer, max_grad_norm=2, weight_decay=0.1)
+    settings = replace(settings, adam_epsilon=0.01, momentum=0.5 * (optimizer == "sgd"))
+    net = create_backend(Architecture((1, 1, 3), (), Head(1)), settings)
+    weights, mean, square, velocity = np.array([1.0, -2.0, 0.5, 0.25]), 0, 0, 0
+    net.set_weights([weights[None, :3], weights[3:]])
+    for step, inputs in enumerate(np.array([[0.1, -0.2, 0.3], [4, 2, -2], [-0.5, 0, 1]]), 1):
+        net.update(inputs[None, None, None], np.ones((1, 1)), np.full((1, 1, 1), -100), np.ones(1), 0.01)
+        gradient = np.append(inputs, 1)
+        gradient = gradient * min(1, 2 / np.linalg.norm(gradient)) + 0.1 * weights
+        first, second = (0.9, 0.999) if optimizer == "adam" else (0.95, 0.95)
+        mean, square = first * mean + (1 - first) * gradient, second * square + (1 - second) * gradient**2
+        velocity = 0.5 * velocity + gradient
+        steps = {
+            "rmsprop": gradient / np.sqrt(np.abs(square - mean**2) + 0.01),
+            "caffe-rmsprop": gradient / (np.sqrt(square) + 0.01),
+            "sgd": velocity,
+            "adam": mean / (1 - first**step) / (np.sqrt(square / (1 - second**step)) + 0.01),
+        }
+        weights = weights - 0.01 * steps[optimizer]
+        assert np.append(*net.get_weights()) == pytest.approx(weights, abs=1e-6)
+
+
+def test_the_target_network_stands_still_until_it_is_copied(backend):
+    problem = Problem("padded", backend, float64=False)
+    net = problem.net
+    for _ in range(2):
+        before = net.outputs(problem.states)
+        net.copy_to_target()
+        net.update(problem.states, *problem.inputs, 0.01)
+        assert np.array_equal(net.outputs(problem.states, "target"), before)
+        assert not np.allclose(net.outputs(problem.states), before)
+
+
+def test_an_anticipated_gradient_is_dropped_when_the_weights_change(backend):
+    problem = Problem("padded", backend, float64=False)
+    problem.net.anticipate(problem.states, *problem.inputs)
+    problem.net.set_weights([problem.weights[0] + 1, *problem.weights[1:]])
+    total = problem.net.update(problem.states, *problem.inputs, 0.01).total
+    assert total == pytest.approx(problem.loss_with(0, 1), rel=1e-5)
+
+
+@given(st.integers(0, 2**32), st.tuples(*[st.integers(1, 3)] * 4), st.integers(1, 4))
+def test_distinct_windows_and_pairs_rebuild_all_windows(seed, geometry, colours):
+    (height, width, down, across), rng = geometry, np.random.default_rng(seed)
+    pictures = np.tile(rng.integers(colours, size=(2, 6, 7), dtype=np.int32), (3, 1, 1, 1))
+    pictures[rng.random(pictures.shape) < 0.05] = 0
+    windows = sliding_window_view(pictures, (height, width), (2, 3))[:, :, ::down, ::across]
+    numbers, distinct = distinct_windows(pictures, height, width, down, across)
+    assert np.array_equal(distinct[numbers], windows.transpose(0, 2, 3, 1, 4, 5).reshape(*numbers.shape, -1))
+    assert len(np.unique(distinct, axis=0)) == len(distinct)
+    rows, starts, uses = distinct_pairs(distinct, colours)
+    assert np.array_equal(rows[starts[:-1, None] + uses], distinct.T)
+    assert len(rows) == sum(len(set(column)) for column in distinct.T)
+
+
+def test_the_filter_backend_imports_no_framework():
+    program = (
+        "import sys, numpy, nature_dqn\n"
+        "nature_dqn.create_learner(3, backend='filter').q_values(numpy.zeros((1, 4, 84, 84), 'uint8'))\n"
+        "sys.exit(any(name in sys.modules for name in ('tensorflow', 'keras', 'jax')))"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def rerun(selection, **environment):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", os.path.dirname(__file__)]  # noqa: PTH120
+    result = subprocess.run([*command, "-k", selection], env=os.environ | environment, capture_output=True)
+    assert result.returncode == 0, result.stdout.decode()
+
+
+def test_these_tests_pass_on_jax():
+    rerun("keras and not double and not these_tests", KERAS_BACKEND="jax")
