@@ -1,7 +1,9 @@
 """Paths and helpers that many test files share."""
 
+import csv
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -14,3 +16,45 @@ def run_command(*words, **options):
     return subprocess.run(
         [*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=600, **options
     )
+
+
+# A run that passes through every phase in a second or two. The nature network still fits 36x36.
+SMALL = {
+    "backend": "filter",
+    "height": 36,
+    "width": 36,
+    "steps": 600,
+    "learn_start": 100,
+    "epsilon_start": 0.5,
+    "batch_size": 8,
+    "draw_size": 64,
+    "validation_size": 20,
+    "replay_size": 250,
+    "target_every": 90,
+    "eval_every": 250,
+    "eval_steps": 300,
+    "log_every": 50,
+    "save_every": 200,
+}
+
+
+def flags(settings):
+    return [word for name, value in settings.items() for word in (f"--{name.replace('_', '-')}", str(value))]
+
+
+def outcome(folder):
+    """Return what two equal runs share: their networks, and their logs without the times."""
+    result = {path.name: path.read_bytes() for path in folder.glob("*.h5")}
+    for path in folder.glob("*.csv"):
+        rows = list(csv.DictReader(path.read_text().splitlines()))
+        assert path.read_text().endswith("\n")
+        result[path.name] = [{key: row[key] for key in row if key != "seconds"} for row in rows]
+    assert "weights.h5" in result
+    return result
+
+
+def wait_for(condition, process=None, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline and (process is None or process.poll() is None)
+        time.sleep(0.002)

@@ -1,6 +1,7 @@
 """What a backend must do. It knows nothing of games, replay, discounts or schedules."""
 
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Literal, NamedTuple, Protocol
 
@@ -81,6 +82,7 @@ class Backend(Protocol):
         """Return all that the last bits of a result depend on: library versions, device, threads."""
 
 
+@cache
 def find_backend(name: str) -> EntryPoint:
     """Look a backend up without importing it."""
     installed = entry_points(group="nature_dqn.backends")

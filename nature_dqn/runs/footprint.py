@@ -1,6 +1,7 @@
 """Whether a run's replay will fit in memory, found out before it starts."""
 
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -30,6 +31,7 @@ def available_bytes() -> int:
     return available
 
 
+@cache
 def bytes_per_transition(settings: Settings) -> float:
     raw = settings.height * settings.width
     if raw * min(capacity_of(settings), settings.steps) < SMALL_REPLAY:

@@ -1,0 +1,129 @@
+import json
+import subprocess
+
+import pytest
+from support import COMMAND, SMALL, flags, outcome, wait_for
+
+import nature_dqn as dqn
+from nature_dqn.cli.main import main
+from nature_dqn.settings import SolverSettings
+from nature_dqn.sweeps import local
+from nature_dqn.sweeps.grid import plan_runs
+
+QUICK = SMALL | {"steps": 300, "eval_epsilon": 1}
+
+
+@pytest.fixture
+def sweep(capsys, tmp_path):
+    def run(*words, **settings):
+        status = main(
+            [
+                "sweep",
+                "--json",
+                "--out",
+                str(tmp_path),
+                "--final-episodes",
+                "1",
+                *flags(QUICK | settings),
+                *words,
+            ]
+        )
+        captured = capsys.readouterr()
+        return status, json.loads(captured.out)["runs"] if captured.out else captured.err
+
+    return run
+
+
+def test_a_grid_crosses_its_lists_and_flags_replace_them(tmp_path):
+    grid = tmp_path / "grid.toml"
+    grid.write_text('games = ["Pong", "pong"]\npreset = ["nature", "c51"]\nseed = [1, 2]\n'
+                    'learning-rate = [1e-4, "2e-4"]\naction_set = [0, 3]\n')  # fmt: skip
+    runs = plan_runs(tmp_path, grid, {"seeds": "7"}, {}, 30)
+    assert [run.folder.name for run in runs] == [
+        f"pong-{preset}-learning_rate={rate}-seed7"
+        for preset in ("nature", "c51")
+        for rate in (0.0001, 0.0002)
+    ]
+    assert [(run.settings.distributional, run.settings.action_set) for run in runs[1:3]] == [
+        (False, "0,3"),
+        (True, "0,3"),
+    ]
+    assert len(plan_runs(tmp_path, None, {"games": "all", "seeds": "1, 2,3"}, {}, 30)) == 147
+
+
+def test_a_failure_stops_no_other_run_and_a_rerun_does_only_what_is_left(sweep, tmp_path):
+    (tmp_path / "pong-nature-seed2").write_text("in the way")
+    status, runs = sweep(games="pong", seeds="1,2")
+    assert (status, [run["state"] for run in runs]) == (1, ["finished", "failed"])
+    assert "is a file" in runs[1]["error"]
+    finished = {path: path.stat().st_mtime_ns for path in (tmp_path / "pong-nature-seed1").rglob("*")}
+
+    (tmp_path / "pong-nature-seed2").unlink()
+    dqn.train(tmp_path / "pong-nature-seed2", **QUICK | {"steps": 170}, game="pong", seed=2)
+    assert [run["state"] for run in sweep("--dry-run", games="pong", seeds="1,2,3")[1]] == [
+        "finished",
+        "unfinished",
+        "waiting",
+    ]
+    status, runs = sweep(games="pong", seeds="1,2")
+    assert status == 0
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+    alone = dqn.train(tmp_path / "alone", **QUICK, game="pong", seed=2).folder
+    assert outcome(tmp_path / "pong-nature-seed2") == outcome(alone)
+    assert runs[1]["score"] == dqn.evaluate(alone, episodes=1, seed=2).mean
+
+
+def test_an_index_does_one_run_which_can_be_extended_but_not_changed(sweep, tmp_path):
+    for steps in (120, 150):
+        status, runs = sweep(games="pong", seeds="4,5", index=1, steps=steps)
+        assert (status, [(run["run"], run["steps"]) for run in runs]) == (0, [("pong-nature-seed5", steps)])
+    assert [path.name for path in tmp_path.iterdir()] == ["pong-nature-seed5"]
+    status, message = sweep(games="pong", seeds="4,5", discount=0.5)
+    assert status == 2 and "was run with discount = 0.99" in message
+
+
+def test_a_signal_saves_every_run(tmp_path):
+    words = ["sweep", "--out", tmp_path, "--seeds", "1,2", "--workers", "2", *flags(QUICK | {"steps": 10**6})]
+    process = subprocess.Popen([*COMMAND, *words], stderr=subprocess.DEVNULL)
+    try:
+        wait_for(lambda: len(list(tmp_path.glob("*/weights.h5"))) == 2, process)
+    finally:
+        process.terminate()
+    assert process.wait() == 143
+    assert ["Stopped and saved" in log.read_text() for log in tmp_path.glob("logs/*")] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("seeds", "threads", "workers", "expected"),
+    [(20, 0, 0, (8, 1)), (2, 0, 0, (2, 4)), (20, 3, 0, (2, 3)), (20, 0, 4, (4, 2))],
+)
+def test_the_cores_are_shared_out(tmp_path, monkeypatch, seeds, threads, workers, expected):
+    monkeypatch.setattr(SolverSettings, "thread_count", 8)
+    planned = plan_runs(tmp_path, None, {"seeds": list(range(seeds)), "threads": threads}, {}, 30)
+    runs, at_once = local.share_cores(planned, workers)
+    assert (at_once, runs[0].settings.threads) == expected
+
+
+def test_a_run_waits_for_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "available_bytes", lambda: 600_000_000)
+    runs = plan_runs(tmp_path, None, QUICK | {"game": "pong", "seeds": "1,2", "steps": 5}, {}, 1)
+    outcomes = local.run_locally(runs, workers=2)
+    assert next(filter(None, outcomes)) == (runs[0], None)
+    assert not runs[1].folder.exists()
+    outcomes.close()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--games pong,brekout", "Did you mean breakout"),
+        ("--seeds 1,x", "seed must be a number"),
+        ("--seeds ,", "empty"),
+        ("--index 1", "from 0 to 0"),
+        ("--gpus 1", "need --ray"),
+    ],
+)
+def test_bad_input(sweep, tmp_path, words, message):
+    status, error = sweep(*words.split())
+    assert status == 2 and message in error
+    assert not any(tmp_path.iterdir())
