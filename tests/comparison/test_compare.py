@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+from support import DATA, flags
+
+from nature_dqn.cli.main import main
+from nature_dqn.settings.presets import PRESETS
+from nature_dqn_backends.filter.layers import DuelingSum
+from nature_dqn_backends.filter.tower import Tower
+
+QUICK = {"game": "seaquest", "height": 36, "width": 36, "batch_size": 8, "learn_start": 100, "updates": 3}
+
+
+@pytest.fixture
+def compare(capsys, tmp_path):
+    def run(*words, **settings):
+        status = main(
+            ["compare", "--json", "--plot", str(tmp_path / "drift.png"), *flags(QUICK | settings), *words]
+        )
+        result = json.loads(capsys.readouterr().out)
+        assert status == (0 if result["passed"] else 1)
+        assert (tmp_path / "drift.png").read_bytes().startswith(b"\x89PNG")
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_preset_passes(compare, preset):
+    result = compare(preset=preset, target_every=6)
+    assert result["failure"] is None and len(result["drift"]) == len(result["rounding_drift"]) == 3
+
+
+def test_legacy_weights_pass_at_full_size(compare):
+    weights = DATA / "legacy" / "keras2.2_channels_last_model.h5"
+    assert compare(weights=weights, game="pong", height=84, width=84, batch_size=32)["failure"] is None
+
+
+def test_in_float64_they_stay_together_for_200_updates(compare):
+    result = compare("--float64", updates=200, network="nips", height=20, width=20)
+    assert result["passed"] and max(result["drift"]) < 1e-8
+    assert (result["actions"], result["different_actions"]) == (1600, 0)
+
+
+@pytest.mark.parametrize(
+    ("against", "first"),
+    [
+        ("loss_reduction=mean", "loss"),
+        ("centered=false", "optimizer mean of q_values.bias"),
+        ("padding=0", "q_values"),
+        ("learning_rate=0.0002525", "weights of q_values.bias"),
+        ('optimizer="caffe-rmsprop"', "optimizer mean of q_values.bias"),
+        ("discount=0.98", "target"),
+    ],
+)
+def test_a_wrong_setting_fails(compare, against, first):
+    assert compare("--against", against)["failure"].startswith(f"{first} differs at update 1")
+
+
+def test_a_bug_in_one_layers_gradient_is_named(compare, monkeypatch):
+    real = Tower.backward
+
+    def backward(tower, blobs):
+        real(tower, blobs)
+        layer = tower.layers[tower.names.index("conv2")]
+        tower.parameters.diff[layer["weight"] :][: np.prod(layer["tiles"][1:])] = 0  # one tap of sixteen
+
+    monkeypatch.setattr(Tower, "backward", backward)
+    assert compare()["failure"].startswith("gradient of conv2.weight differs")
+
+
+def test_a_bug_in_a_layer_without_weights_is_found(compare, monkeypatch):
+    monkeypatch.setattr(DuelingSum, "_shares", lambda layer, advantages: 0)
+    assert compare("--dueling")["failure"].startswith("q_values differs")
+
+
+def test_an_accident_of_one_exact_state_is_redone(compare, monkeypatch):
+    real, first_weights = Tower.backward, []
+
+    def backward(tower, blobs):
+        real(tower, blobs)
+        first_weights.append(float(tower.parameters.data.sum()))
+        if first_weights[-1] == first_weights[0]:
+            tower.parameters.diff[:100] += 1
+
+    monkeypatch.setattr(Tower, "backward", backward)
+    result = compare()
+    assert result["passed"] and result["retried"] == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--against batch_size=3", "same weights and batches"),
+        ("--against centered", "KEY=VALUE"),
+        ("--updates 0", "at least"),
+    ],
+)
+def test_bad_input(words, message, capsys):
+    assert main(["compare", *words.split()]) == 2
+    assert message in capsys.readouterr().err
