@@ -20,6 +20,8 @@ def initial_weights(architecture: Architecture, settings: Settings) -> list[Floa
         bound = 1 / math.sqrt(math.prod(architecture.weight_shapes[parameter.layer][1:]))
         if parameter.role.endswith("_sigma"):
             return np.full(parameter.shape, settings.noisy_sigma * bound)
+        if settings.filler == "he":
+            return rng.normal(0, 0 if parameter.is_bias else math.sqrt(2) * bound, parameter.shape)
         if settings.network not in ("mario", "simple"):
             return rng.uniform(-bound, bound, parameter.shape)  # Torch7's default, for biases too
         if parameter.is_bias:

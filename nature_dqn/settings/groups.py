@@ -39,6 +39,11 @@ class NetworkSettings(Declared):
 
     network: str = setting("nature", "The layers.", choices=("nature", "nips", "linear", "mario", "simple"))
     padding: int = setting(1, "Zeros around the input of the nature network.", high=7)
+    filler: str = setting(
+        "own",
+        "First weights: the network's own (Torch7's, or Caffe's fillers), or He et al.'s larger gaussians.",
+        choices=("own", "he"),
+    )
     filler_std: float = setting(
         0.01, "Deviation of the gaussian fillers of mario and simple. The originals used 1.", positive=True
     )

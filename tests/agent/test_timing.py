@@ -142,6 +142,12 @@ def test_ties_are_broken_at_random_and_epsilon_is_uniform():
     assert counts / 10_000 == pytest.approx([0.45, 0.05, 0.45, 0.05], abs=0.015)
 
 
+def test_hes_first_weights():
+    weights = fresh_model(resolve(filler="he"), 18).weights
+    assert [w.std() ** 2 * w[0].size for w in weights[::2]] == pytest.approx([2] * 5, abs=0.1)
+    assert not any(bias.any() for bias in weights[1::2])
+
+
 def test_first_weights_and_biases_are_uniform_within_the_root_of_the_fan_in():
     weights = fresh_model(resolve(), 18).weights
     for weight, bias, fan_in in zip(weights[::2], weights[1::2], (256, 512, 576, 3136, 512), strict=True):
