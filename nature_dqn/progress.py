@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from datetime import timedelta
+from typing import Self
 
 from rich import progress as rich
 from rich.console import Console
@@ -32,7 +33,7 @@ class Progress:
         )
         self._task = self._bar.add_task("", total=total, completed=start)
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Self:
         if self._on_terminal:
             self._bar.start()
         return self

@@ -61,7 +61,7 @@ def backward(
     top: Picture,
     top_diff: Floats,
 ) -> None:
-    """Write the layer's part of `diffs`, and add to `bottom_diff`. A row's diff is the sum over its copies."""
+    """Write the layer's part of `diffs`, and add to `bottom_diff`. A row's diff sums its copies'."""
     top_diff = top_diff[:-1]
     pointwise.activation_gradient(top_diff, top.data, layer.relu, diffs[layer.bias :])
     sparsity = _live_inputs(layer, bottom), *top.pairs

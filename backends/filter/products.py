@@ -43,9 +43,9 @@ def _four_rows(rows: Ints, first: int, stop: int) -> Four:
 @inlined
 def _live_in_any(live: Ints, four: Four, word: int) -> int:
     (a, b, c, d), words = four, live.shape[1]
-    bits: int = element(live, a * words + word) | element(live, b * words + word)
-    bits |= element(live, c * words + word) | element(live, d * words + word)
-    return bits
+    first: int = element(live, a * words + word) | element(live, b * words + word)
+    second: int = element(live, c * words + word) | element(live, d * words + word)
+    return first | second
 
 
 @kernel
@@ -132,7 +132,7 @@ def weight_gradient(
     out: Floats,
     lanes: Lanes,
 ) -> None:
-    """Write the gradient of the tiles into `out`. `starts`, `uses` and `out` may be cut to some taps."""
+    """Write the gradient of the tiles into `out`."""
     (taps, blocks, channels, _), width, size = out.shape, 16 * len(lanes), inputs.shape[1]
     diffs = aligned_empty((len(top_diff) + 3) * width, out)
     for tap in range(taps):

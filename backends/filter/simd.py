@@ -58,17 +58,16 @@ def aligned_empty(size: int, like: Array) -> Array:
     return aligned_part(np.empty(size + CACHE_LINE, like.dtype), size)
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Vector({dtype}, {count})")
 
 
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(
-            manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.count)
-        )
+        element_type = manager.lookup(vector.dtype).get_value_type()
+        models.PrimitiveModel.__init__(self, manager, vector, ir.VectorType(element_type, vector.count))
 
 
 register_model(Vector)(_VectorModel)

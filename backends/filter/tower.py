@@ -57,7 +57,7 @@ def _forward(
     pictures = List([_distinct_cells(frames, cells, word, parameters)])
     for layer in layers:
         pictures.append(convolution.forward(layer, parameters, pictures[layer.bottom]))
-    outputs = np.empty((len(frames), layers[-heads:].outputs.sum()), parameters.dtype)
+    outputs = np.empty((len(frames), layers[-heads:]["outputs"].sum()), parameters.dtype)
     column = 0
     for place in range(len(layers) - heads, len(layers)):
         top, count = pictures[place + 1], layers[place].outputs

@@ -77,4 +77,9 @@ class RMSprop(keras.optimizers.RMSprop):  # type: ignore[misc]
         return ({"mean": self._average_gradients} if self.centered else {}) | {"square": self._velocities}
 
 
-OPTIMIZERS = {"rmsprop": RMSprop, "caffe-rmsprop": CaffeRMSprop, "sgd": CaffeSGD, "adam": Adam}
+OPTIMIZERS: dict[str, type[Rule | RMSprop]] = {
+    "rmsprop": RMSprop,
+    "caffe-rmsprop": CaffeRMSprop,
+    "sgd": CaffeSGD,
+    "adam": Adam,
+}

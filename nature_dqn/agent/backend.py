@@ -58,7 +58,7 @@ class Backend(Protocol):
         """Make one step of the optimizer, and return the losses from before it."""
 
     def anticipate(self, states: Array, filter: Floats, target: Floats, sample_weights: Floats) -> None:
-        """Hear that the next `update` will probably get these very arrays. A backend may start, or do nothing."""
+        """Hear that the next `update` will probably get these very arrays. It may start on them."""
 
     def gradients(
         self, states: Array, filter: Floats, target: Floats, sample_weights: Floats

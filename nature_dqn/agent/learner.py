@@ -57,7 +57,7 @@ class Learner:
         return Learner(self.model().without_noise(), self.settings) if self.architecture.noisy else self
 
     def q_values(self, states: ArrayLike) -> Floats:
-        """Return (N, actions) for (N, frames, height, width) states: bytes, or floats that are fed as they are."""
+        """Return (N, actions) for (N, frames, height, width) states: bytes, or floats fed as they are."""
         return self._meaning.q_values(self.backend.outputs(self._checked(states)))
 
     def learn(
@@ -68,7 +68,7 @@ class Learner:
         next_states: ArrayLike,
         terminals: ArrayLike,
     ) -> float:
-        """Make one update from these transitions, with their rewards as they are. Return the loss before it."""
+        """Make one update from these transitions, without clamping rewards. Return the loss before it."""
         discounts = np.where(terminals, 0.0, self.settings.discount**self.settings.n_step)
         states, next_states = self._checked(states), self._checked(next_states)
         returns, weights = np.asarray(rewards, np.float64), np.ones(len(states))
@@ -81,7 +81,7 @@ class Learner:
         return losses.total
 
     def update(self, batch: Batch, learning_rate: float, next_outputs: Floats | None = None) -> Losses:
-        """Make one update. `next_outputs` are the `bootstrap_outputs` of its next states, if already known."""
+        """Make one update. `next_outputs` are the `bootstrap_outputs` of its next states, if known."""
         anticipated, self._anticipated = self._anticipated, None
         if anticipated and anticipated.is_for(batch):
             filter, target = anticipated.filter, anticipated.target

@@ -13,7 +13,7 @@ class ExpectedReturns:
         return outputs[..., 0]
 
     def targets(self, returns: Floats, discounts: Floats, next_outputs: Floats) -> Floats:
-        """Return r + γ Q(s′, a′), given the (N, atoms) outputs for a′. `discounts` is 0 where s′ is terminal."""
+        """Return r + γ Q(s′, a′), given the (N, atoms) outputs for a′. γ is 0 where s′ is terminal."""
         return returns[:, None] + discounts[:, None] * next_outputs
 
 

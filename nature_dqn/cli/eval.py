@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 from statistics import stdev
+from typing import TYPE_CHECKING
 
 from ..evaluation.options import NOT_FOR_EVALUATION, EvalOptions
 from ..evaluation.protocol import Protocol
@@ -13,6 +14,9 @@ from ..evaluation.result import Evaluation
 from ..settings import GameSettings
 from .flags import add_flags, given
 from .hints import add_hint_flags, given_hints
+
+if TYPE_CHECKING:
+    from ..atari.game import Game
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +38,11 @@ def run(args: argparse.Namespace) -> None:
     options = given(args, Protocol) | given(args, EvalOptions) | given(args, GameSettings) | given_hints(args)
     evaluator, done = Evaluator(args.weights, options), 0
     with Progress(evaluator.protocol.episodes, unit="games") as progress:
-        for result in evaluator.results(
-            lambda game: progress.update(done, f"frame {game.emulator.frames:,}  score {game.score}")
-        ):
+
+        def show(game: "Game") -> None:
+            progress.update(done, f"frame {game.emulator.frames:,}  score {game.score}")
+
+        for result in evaluator.results(show):
             done += 1
             progress.update(done)
             print(_last_game(result), file=sys.stderr if args.json else sys.stdout, flush=True)

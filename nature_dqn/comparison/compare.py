@@ -62,12 +62,12 @@ class Leader(Learner):
         return losses
 
     def copy_to_target(self) -> None:
-        for learner in (super(), self._reference, self._twin):
-            learner.copy_to_target()
+        for learner in (self, self._reference, self._twin):
+            Learner.copy_to_target(learner)
 
     def redraw_noise(self) -> None:
-        for learner in (super(), self._reference, self._twin):
-            learner.redraw_noise()
+        for learner in (self, self._reference, self._twin):
+            Learner.redraw_noise(learner)
 
 
 def compare(sides: Sides, updates: int, progress: Callable[[int], None] = lambda done: None) -> Comparison:

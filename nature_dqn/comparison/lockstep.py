@@ -23,8 +23,8 @@ TOLERANCES = {
 }
 FLOAT64_TOLERANCE = 1e-8
 NEGLIGIBLE = 1e-14  # a norm; the filter backend sets averages far below it to zero
-# Where a ReLU's input or the gap between two actions is within rounding of zero, correct backends can disagree
-# by much. That is an accident of one exact state, and is gone if the weights are nudged. A bug stays.
+# Where a ReLU's input or the gap between two actions is within rounding of zero, correct backends can
+# disagree by much. That is an accident of one exact state, and goes if the weights are nudged. A bug stays.
 RETRIES, NUDGE = 3, 1e-3
 
 

@@ -41,24 +41,25 @@ class Comparison:
         if self.mismatch or not self.float64:
             return self.mismatch
         if max(self.drift) > LARGEST_FLOAT64_DRIFT:
-            return f"free-running weights drift by {max(self.drift):.1e}, where {LARGEST_FLOAT64_DRIFT} is allowed"
+            return f"free-running weights drift by {max(self.drift):.1e}, over {LARGEST_FLOAT64_DRIFT}"
         return "free-running networks choose different actions" if self.different_actions else None
 
     def text(self) -> str:
         rows = [
-            f"{quantity:20}{layer:24}{error:11.1e}{tolerance:11.0e}  {'ok' if error <= tolerance else 'DIFFERS'}"
+            f"{quantity:20}{layer:24}{error:11.1e}{tolerance:11.0e}"
+            + ("  DIFFERS" if error > tolerance else "  ok")
             for quantity, layer, error, tolerance in self.worst.values()
         ]
         lines = [
             f"{self.names[0]} against {self.names[1]}, {len(self.drift)} updates",
-            f"\nFrom equal state, the worst relative error ({self.retried} near-ties were nudged and redone):",
+            f"\nFrom equal state, the worst relative error ({self.retried} near-ties were redone):",
             f"{'quantity':20}{'layer':24}{'error':>11}{'tolerance':>11}",
             *rows,
         ]
         if self.drift:
             lines += [
-                f"\nFree-running, the weights end {self.drift[-1]:.1e} apart; rounding-sized noise within one "
-                f"backend gives {self.rounding_drift[-1]:.1e}.",
+                f"\nFree-running, the weights end {self.drift[-1]:.1e} apart; rounding-sized noise within "
+                f"one backend gives {self.rounding_drift[-1]:.1e}.",
                 f"{self.actions - self.different_actions:,} of {self.actions:,} greedy actions are the same.",
             ]
         return "\n".join([*lines, f"\nFAIL: {self.failure}" if self.failure else "\nPASS"])

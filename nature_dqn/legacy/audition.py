@@ -40,9 +40,7 @@ def settled_by_play(
     if not questions:
         return reading
     candidates = list(product(*questions.values()))
-    say(
-        f"Playing {len(candidates)} readings of it briefly, to settle: {', '.join(questions).replace('_', ' ')}."
-    )
+    say(f"Playing {len(candidates)} readings briefly, to settle: {', '.join(questions).replace('_', ' ')}.")
 
     def read_as(candidate: Candidate) -> Reading:
         answers = zip(questions, candidate, strict=True)

@@ -97,7 +97,9 @@ def _in_parallel(plan: Plan, numbers: range) -> Iterator[Standing]:
         games = {number: workers.submit(_work, number) for number in numbers}
         failures: list[BaseException | None] = []
         for game in games.values():
-            game.add_done_callback(lambda done: done.cancelled() or failures.append(done.exception()))
+            game.add_done_callback(
+                lambda done: failures.append(None if done.cancelled() else done.exception())
+            )
         while games:
             if error := next(filter(None, failures), None):
                 raise RunError("a worker was killed") if isinstance(error, BrokenProcessPool) else error

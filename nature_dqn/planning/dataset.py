@@ -68,7 +68,7 @@ def check_alike(settings: GameSettings, chunk: Chunk, path: Path) -> None:
     for name, value in asdict(chunk.settings).items():
         if name not in _FREE_TO_DIFFER and value != getattr(settings, name):
             raise InputError(
-                f"{path} has {name} {value}, and cannot be mixed with games that have {getattr(settings, name)}"
+                f"{path} has {name} {value}, and cannot be mixed with games of {getattr(settings, name)}"
             )
 
 

@@ -75,7 +75,7 @@ def batches(
     mirror: Ints | None = None,
 ) -> Iterator[Examples]:
     """Yield every step once, shuffled; given a `mirror_map`, its mirror image too."""
-    group, steps = [], 0
+    group, steps = list[Path](), 0
     for index in rng.permutation(len(entries)):
         if group and steps + entries[index].steps > buffer_steps:
             yield from _shuffled(group, size, rng, mirror)

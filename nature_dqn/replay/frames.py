@@ -75,7 +75,7 @@ class FrameStore:
         self.sealed = {number: chunk for number, chunk in self.sealed.items() if number >= oldest}
 
     def pack(self, numbers: Ints) -> tuple[Bytes, int, Ints]:
-        """Copy frames out, still compressed. Return the stream, its length in frames, and their places in it."""
+        """Copy frames out, still compressed. Return the stream, its frame count, and their places."""
         groups, places = np.unique(numbers // GROUP, return_inverse=True)
         stream = b"".join([_HEADER, *map(self._group, groups.tolist()), _END])
         return np.frombuffer(stream, np.uint8), len(groups) * GROUP, places * GROUP + numbers % GROUP

@@ -19,7 +19,12 @@ from .groups import Group
 from .tables import Results
 
 # Users' text is never read as mathematics, and a PDF's text stays text.
-STYLE = {"text.parse_math": False, "pdf.fonttype": 42, "axes.spines.top": False, "axes.spines.right": False}
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 _DASHES = dict(zip(SOURCES, ["--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (1, 3))], strict=True))
 _BEYOND = 1.3  # the published curves are shown this far past the end of ours
 
@@ -62,7 +67,7 @@ def drawings(groups: list[Group], results: Results) -> list[Drawing]:
         (
             "normalised",
             "Human-normalised scores",
-            "0% is random play and 100% the paper's human tester. Whiskers reach from the lowest seed to the highest.",
+            "0% is random play and 100% the paper's human tester. Whiskers span the seeds.",
             _bars(results),
         ),
     ]

@@ -20,7 +20,7 @@ class Group(NamedTuple):
 
 
 def find_runs(paths: Sequence[Path]) -> list[Record]:
-    folders = {}
+    folders: dict[Path, Path] = {}
     for path in paths:
         found = sorted(file.parent for file in path.rglob(SETTINGS)) if path.is_dir() else []
         if not found:

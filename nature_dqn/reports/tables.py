@@ -20,7 +20,7 @@ class Table(NamedTuple):
     name: str
     title: str
     caption: str
-    columns: list[str]
+    columns: list[Cell]
     rows: list[list[Cell]]
 
     def as_csv(self) -> str:
@@ -36,7 +36,7 @@ class Table(NamedTuple):
         def escaped(cell: Cell) -> str:
             return " ".join(re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", shown(cell)).split())
 
-        rows = [self.columns, ["---"] * len(self.columns), *self.rows]
+        rows: list[list[Cell]] = [self.columns, ["---"] * len(self.columns), *self.rows]
         return "".join(f"| {' | '.join(map(escaped, row))} |\n" for row in rows) + f"\n{self.caption}\n"
 
 
@@ -56,8 +56,8 @@ def scores_table(results: Results) -> Table:
     return Table(
         "scores",
         "Scores beside the paper's",
-        "The mean, lowest and highest over seeds. The paper's figures are from Mnih et al., Nature 518 (2015), "
-        "Extended Data Table 2.",
+        "The mean, lowest and highest over seeds. The paper's figures are from Mnih et al., Nature 518 "
+        "(2015), Extended Data Table 2.",
         [*ours_columns, "paper's DQN", "paper's %", "random", "human", "not comparable because"],
         sorted(rows, key=lambda row: str(row[0])),
     )
@@ -75,8 +75,8 @@ def aggregates_table(results: Results) -> Table:
     return Table(
         "aggregates",
         "Over all games",
-        "Human-normalised scores in percent, with 95% stratified bootstrap intervals where there is more than one "
-        "seed. The paper's figure is over the same games.",
+        "Human-normalised scores in percent, with 95% stratified bootstrap intervals where there is more "
+        "than one seed. The paper's figure is over the same games.",
         ["group", "games", "statistic", "% of human", "low", "high", "paper's %", "not comparable because"],
         rows,
     )

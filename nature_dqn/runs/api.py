@@ -60,9 +60,7 @@ def begin(start: Start, out: StrPath | None, quiet: bool = False) -> Trained:
     with folder.locked():
         folder.refuse_if_taken()
         if not quiet:
-            say(
-                f"Training {settings.game}, preset {settings.preset}, on the {settings.backend} backend in {folder}"
-            )
+            say(f"Training {settings.game}, preset {settings.preset}, on {settings.backend}, in {folder}")
         checkpoint = Checkpoint(folder)
         run = Run(folder, settings, start.model(), checkpoint)
         checkpoint.begin(run.training.model())

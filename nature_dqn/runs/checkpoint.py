@@ -1,4 +1,4 @@
-"""Checkpoints. Replacing state.h5 is what commits one: all that it names is on disk before, and stays until after.
+"""Checkpoints. Replacing state.h5 commits one: all that it names is on disk before, and stays until after.
 
 network.h5      the layers and first weights; written once
 replay/N.h5     a sealed chunk of frames; written once

@@ -21,7 +21,7 @@ OTHER_WORKING_BYTES = 1_500_000_000
 
 
 def available_bytes() -> int:
-    """Return the memory that this process may still take, under a container's or a cluster job's limit too."""
+    """Return the memory that this process may take, under a container's or a cluster job's limit too."""
     available: int = psutil.virtual_memory().available
     with suppress(OSError):  # only Linux has control groups
         group = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
@@ -61,7 +61,8 @@ def check_fits(settings: Settings) -> None:
         or capacity_of(settings) * SLOT.itemsize > available
     ):
         raise InputError(
-            f"replay_size {settings.replay_size:,} will not fit: with {settings.game}'s frames the run needs about "
-            f"{(working + each * settings.replay_size) / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} GB is "
-            f"free. --replay-size {int(round(0.9 * fitting, 2 - len(str(fitting))))} would fit."
+            f"replay_size {settings.replay_size:,} will not fit: with {settings.game}'s frames the run needs "
+            f"about {(working + each * settings.replay_size) / 1e9:,.1f} GB of memory, and "
+            f"{available / 1e9:.1f} GB is free. "
+            f"--replay-size {int(round(0.9 * fitting, 2 - len(str(fitting))))} would fit."
         )

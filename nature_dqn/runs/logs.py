@@ -23,7 +23,7 @@ CHARTS: dict[type[Row], tuple[str, tuple[str, ...]]] = {
 
 class Table:
     def __init__(self, path: Path, columns: tuple[str, ...], rows: int) -> None:
-        """Open the file after its first `rows` rows. Later ones were never checkpointed, and will come again."""
+        """Open the file after its first `rows` rows. Later ones are in no checkpoint, and come again."""
         self._path = path
         kept = path.read_bytes().splitlines()[1 : 1 + rows] if path.exists() else []
         with replacing(path) as partial:

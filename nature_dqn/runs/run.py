@@ -90,7 +90,8 @@ class Run:
                 except (RunError, OSError) as error:
                     step = self.training.agent.steps
                     raise RunError(
-                        f"stopped at step {step:,}: {error}. The last complete checkpoint in {self.folder} is unchanged."
+                        f"stopped at step {step:,}: {error}. "
+                        f"The last complete checkpoint in {self.folder} is unchanged."
                     ) from error
         if signals:
             command = shlex.join(["nature-dqn", "resume", str(self.folder.path.absolute())])

@@ -25,7 +25,7 @@ try:
     from ray.exceptions import RayError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError as error:
-    raise InputError("--ray needs Ray: pip install 'nature-dqn[ray]'") from error
+    raise InputError("--ray needs Ray: install the extra, as with pip install '.[ray]'") from error
 
 RETRIES = 20  # after a worker's death; an error in the run itself is final
 PATIENCE_SECONDS = 120
@@ -111,8 +111,8 @@ def _check_storage(out: Path, nodes: set[str]) -> None:
                 installed = Path(folder, node).read_text("utf-8")
             except (RayError, OSError) as error:
                 raise InputError(
-                    f"every node needs nature-dqn, and must share {out} under that very path. Node {node[:8]} "
-                    f"does not: {str(error).strip().splitlines()[-1]}"
+                    f"every node needs nature-dqn, and must share {out} under that very path. "
+                    f"Node {node[:8]} does not: {str(error).strip().splitlines()[-1]}"
                 ) from error
             if installed != version("nature-dqn"):
                 raise InputError(f"node {node[:8]} has nature-dqn {installed}, not {version('nature-dqn')}")

@@ -35,9 +35,9 @@ def sweep(runs: list[Planned], options: SweepOptions) -> list[Status]:
     with Progress(sum(run.settings.steps for run in runs), start=steps_done()) as progress:
         for outcome in _outcomes(list(pending.values()), workers, options):
             if outcome:
-                run, error = outcome
-                statuses[run.folder] = status = status_of(pending.pop(run.folder), error)
-                progress.say(f"{status.run} {status.state}{f': {error}' if error else ''}")
+                run, reason = outcome
+                statuses[run.folder] = status = status_of(pending.pop(run.folder), reason)
+                progress.say(f"{status.run} {status.state}{f': {reason}' if reason else ''}")
             if outcome or time.monotonic() - looked > LOOK_SECONDS:
                 statuses |= {folder: status_of(run) for folder, run in pending.items()}
                 progress.update(steps_done(), f"{len(runs) - len(pending)} of {len(runs)} runs ended")

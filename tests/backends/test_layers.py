@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -190,7 +191,7 @@ def test_the_filter_backend_imports_no_framework():
 
 
 def rerun(selection, **environment):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", os.path.dirname(__file__)]  # noqa: PTH120
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).parent]
     result = subprocess.run([*command, "-k", selection], env=os.environ | environment, capture_output=True)
     assert result.returncode == 0, result.stdout.decode()
 

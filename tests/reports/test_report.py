@@ -61,8 +61,10 @@ def test_scores_and_every_reason_not_to_compare_them(tmp_path):
     )
     assert {game: row["not comparable because"] for game, row in rows.items()} == {
         "pong": "",
-        "breakout": "shorter training: 2M frames, not 200M; another protocol: the latest evaluation during training",
-        "boxing": "shorter training: 4M frames, not 200M; another protocol: episodes 2; not the 2015 settings: double",
+        "breakout": "shorter training: 2M frames, not 200M; "
+        "another protocol: the latest evaluation during training",
+        "boxing": "shorter training: 4M frames, not 200M; another protocol: episodes 2; "
+        "not the 2015 settings: double",
     }
     page = (tmp_path / "out/index.html").read_text()
     assert (

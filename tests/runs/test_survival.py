@@ -37,7 +37,7 @@ def test_kills_at_random_moments(tmp_path):
         process.kill()
         assert process.wait() == -signal.SIGKILL
         during_a_save += any(run.rglob("*.partial"))
-        outcome(run) if (run / "weights.h5").exists() else None
+        assert all(log.read_text().endswith("\n") for log in run.glob("*.csv"))
     steps = logged_steps(run) + 100
     dqn.resume(run, steps=steps)
     dqn.train(tmp_path / "whole", **settings | {"steps": steps, "save_every": 10**6})

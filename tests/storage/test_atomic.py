@@ -26,7 +26,7 @@ def test_the_new_file_appears_only_at_the_end(path):
         partial.write_text("new")
         assert path.read_text() == "old"
     assert path.read_text() == "new"
-    assert os.listdir(path.parent) == ["file"]
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_an_interruption_leaves_the_old_file_and_no_litter(path):
@@ -34,7 +34,7 @@ def test_an_interruption_leaves_the_old_file_and_no_litter(path):
         partial.write_text("ne")
         raise KeyboardInterrupt
     assert path.read_text() == "old"
-    assert os.listdir(path.parent) == ["file"]
+    assert list(path.parent.iterdir()) == [path]
 
 
 @posix_only
@@ -46,7 +46,7 @@ with replacing(sys.argv[1]) as partial:
     os.kill(os.getpid(), 9)"""
     assert [in_child(path, code).returncode for _ in range(3)] == [-signal.SIGKILL] * 3
     assert path.read_text() == "old"
-    assert len(os.listdir(path.parent)) == 2
+    assert len(list(path.parent.iterdir())) == 2
 
 
 @posix_only
@@ -57,7 +57,7 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 write_tree(sys.argv[1], "test", 1, {"a": numpy.ones(100_000)})"""
     assert f"RunError: cannot write {path}: File too large" in in_child(path, code).stderr
     assert path.read_text() == "old"
-    assert os.listdir(path.parent) == ["file"]
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_only_a_plain_file_is_replaced(tmp_path):

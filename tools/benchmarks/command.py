@@ -1,0 +1,181 @@
+"""Each suite measures its contenders in turn, several times over, and prints medians as a Markdown table."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from nature_dqn.atari.names import NATURE_GAMES, game_name
+from nature_dqn.errors import InputError
+from nature_dqn.runs.record import Record
+from nature_dqn.settings.presets import PRESETS
+
+from . import memory, rates
+
+Row = dict[str, list[float]]  # each column's repeats
+Rows = dict[str, Row]
+Options = argparse.Namespace
+
+GAMES = "pong,breakout,qbert,seaquest,ms_pacman,space_invaders,enduro,beam_rider"
+PEERS = {"jax": "jax", "sb3": "stable_baselines3"}
+# With the factor on --steps that makes each take about as long.
+OURS: dict[str, tuple[int, dict[str, object]]] = {
+    "filter": (3, {"backend": "filter"}),
+    "filter-1-thread": (2, {"backend": "filter", "threads": 1}),
+    "keras": (1, {"backend": "keras"}),
+}
+
+
+def interleaved(title: str, measures: Mapping[str, Callable[[], float]], repeats: int) -> Row:
+    row: Row = {name: [] for name in measures}
+    for repeat in range(repeats):
+        for name in list(measures)[:: -1 if repeat % 2 else 1]:
+            row[name].append(measures[name]())
+            print(f"{title}, {name}: {row[name][-1]:,.1f}", file=sys.stderr)
+    return row
+
+
+def with_ratios(row: Row, rivals: list[str]) -> Row:
+    """Within each repeat, divide by the fastest rival."""
+    best = [max(repeat) for repeat in zip(*(row[rival] for rival in rivals), strict=True)]
+    ours = [name for name in row if name not in rivals and rivals]
+    return row | {
+        f"{name} ×": [own / rival for own, rival in zip(row[name], best, strict=True)] for name in ours
+    }
+
+
+def _peers(game: str, options: Options) -> dict[str, Callable[[], float]]:
+    return {peer: partial(rates.peer_rate, peer, game, options.steps) for peer in options.peers}
+
+
+def train(options: Options) -> Rows:
+    """Steps/s of the train command while it learns, and ratios to the faster peer."""
+    rows = {}
+    for game in options.games:
+        ours = {
+            name: partial(rates.train_rate, game, OURS[name][0] * options.steps, **OURS[name][1])
+            for name in options.backends
+        }
+        rows[game] = with_ratios(
+            interleaved(game, _peers(game, options) | ours, options.repeats), options.peers
+        )
+    ratios = [name for name in rows[options.games[0]] if name.endswith("×")]
+    means = {name: [geometric_mean(median(row[name]) for row in rows.values())] for name in ratios}
+    return rows | ({"geometric mean": means} if means and len(rows) > 1 else {})
+
+
+def presets(options: Options) -> Rows:
+    """Steps/s of each preset on the first game."""
+    rows: Rows = {preset: {} for preset in PRESETS}
+    for name in options.backends:
+        measures = {
+            preset: partial(rates.train_rate, options.games[0], options.steps, preset=preset, **OURS[name][1])
+            for preset in PRESETS
+        }
+        for preset, repeats in interleaved(name, measures, options.repeats).items():
+            rows[preset][name] = repeats
+    return rows
+
+
+def late(options: Options) -> Rows:
+    """Steps/s on resuming each --run, and what its checkpoint costs."""
+    rows = {}
+    for run in options.run:
+        measures = _peers(Record(run).settings.game, options)
+        measures["resumed"] = partial(rates.resumed_rate, run, 3 * options.steps)
+        rows[run.name] = with_ratios(interleaved(run.name, measures, options.repeats), options.peers)
+        rows[run.name] |= {name: [cost] for name, cost in memory.checkpoint_costs(run).items()}
+    return rows
+
+
+def prioritized(options: Options) -> Rows:
+    """The share of the time that priorities take, with a full replay."""
+    measure = partial(memory.prioritized_share, options.games[0], 2 * options.steps)
+    return {options.games[0]: interleaved("prioritized", {"% of the time": measure}, options.repeats)}
+
+
+def replay(options: Options) -> Rows:
+    """The size of a full replay under random play."""
+    return {game: {"MB": [memory.megabytes_per_million(game, options.steps)]} for game in options.games}
+
+
+def start(options: Options) -> Rows:
+    """Seconds from the command to the end of the first update, with the compiled code cached."""
+    rates.start_seconds()
+    return {"filter": interleaved("start", {"seconds": rates.start_seconds}, options.repeats)}
+
+
+def uct(options: Options) -> Rows:
+    """Frames/s of the search, beside those of a bare emulator."""
+    rows = {}
+    for game in options.games:
+        measures = {
+            "bare": partial(rates.bare_emulator_rate, game, 40_000),
+            "1 worker": partial(rates.uct_rate, game, 1, 1),
+            "2 workers": partial(rates.uct_rate, game, 2, 2),
+        }
+        row = interleaved(game, measures, options.repeats)
+        pairs = {"1 worker / bare": ("1 worker", "bare"), "2 workers / 1": ("2 workers", "1 worker")}
+        rows[game] = row | {
+            name: [above / below for above, below in zip(row[top], row[bottom], strict=True)]
+            for name, (top, bottom) in pairs.items()
+        }
+    return rows
+
+
+SUITES = {suite.__name__: suite for suite in (train, presets, late, prioritized, replay, start, uct)}
+
+
+def table(rows: Rows) -> str:
+    def cell(repeats: list[float]) -> str:
+        digits = ",.0f" if repeats and median(repeats) >= 20 else ".2f"
+        spread = f" ({min(repeats):{digits}}–{max(repeats):{digits}})" if len(repeats) > 1 else ""
+        return f"{median(repeats):{digits}}{spread}" if repeats else ""
+
+    columns = list(next(iter(rows.values())))
+    lines = [["", *columns], ["---"] * (1 + len(columns))]
+    lines += [[name, *(cell(row.get(column, [])) for column in columns)] for name, row in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def main() -> None:
+    listing = "\n".join(f"  {name:12} {suite.__doc__}" for name, suite in SUITES.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=f"suites:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suite", nargs="?", default="train", choices=SUITES)
+    parser.add_argument("--games", type=_words, default=GAMES, help="A list, or all. [%(default)s]")
+    parser.add_argument("--backends", type=_words, default="filter,keras", help=f"Of {', '.join(OURS)}.")
+    installed = [peer for peer, module in PEERS.items() if find_spec(module)]
+    parser.add_argument("--peers", type=_words, default=installed, help="Of jax, sb3. [those installed]")
+    parser.add_argument("--run", type=Path, nargs="+", default=[], help="Run folders, for the late suite.")
+    parser.add_argument("--repeats", type=int, default=3, help="[%(default)s]")
+    parser.add_argument(
+        "--steps", type=int, default=1000, help="Timed steps of the slower programs. [%(default)s]"
+    )
+    parser.add_argument("--json", action="store_true", help="Print every measurement as JSON.")
+    options = parser.parse_args()
+    if unknown := {*options.backends} - {*OURS} | {*options.peers} - {*installed}:
+        parser.error(f"{', '.join(unknown)}: unknown, or not installed (pip install '.[bench]')")
+    if min(options.repeats, options.steps, len(options.games)) < 1 or (options.suite == "late") != bool(
+        options.run
+    ):
+        parser.error("--repeats, --steps and --games need at least one, and --run goes with the late suite")
+    if options.suite == "train" and len(installed) < len(PEERS):
+        print("Not all peers are installed: pip install '.[bench]'", file=sys.stderr)
+    try:
+        options.games = list(NATURE_GAMES if options.games == ["all"] else map(game_name, options.games))
+        rows = SUITES[options.suite](options)
+    except InputError as error:
+        parser.error(str(error))
+    print(json.dumps(rows) if options.json else table(rows))

@@ -1,0 +1,86 @@
+"""Single measurements of whole programs, each in a process of its own."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from nature_dqn.atari.game import Game
+from nature_dqn.runs.folder import PROGRESS
+from nature_dqn.runs.record import Record
+
+from . import peers
+
+WARM_UP = 2_000
+
+
+def _output(*words: object) -> str:
+    result = subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{' '.join(map(str, words))} failed:\n{result.stderr[-2000:]}")
+    return result.stdout
+
+
+def _command(name: str, *paths: Path, **settings: object) -> str:
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
+    return _output("-m", "nature_dqn", name, *paths, "--json", *flags)
+
+
+def _logged_rate(run: Path, after: int) -> float:
+    seconds = Record(run).curve(PROGRESS, "seconds")
+    first, last = min(step for step in seconds if step >= after), max(seconds)
+    return (last - first) / (seconds[last] - seconds[first])
+
+
+def peer_rate(peer: str, game: str, steps: int) -> float:
+    return float(_output(peers.__file__, peer, game, WARM_UP, steps).split()[-1])
+
+
+def train_rate(game: str, steps: int, **settings: object) -> float:
+    """Steps/s of `train` while it learns, from its log. Only the warm-up and ε differ from a real run's."""
+    start = WARM_UP + peers.SETTLING
+    schedule = {"learn_start": WARM_UP, "epsilon_start": 0.1, "epsilon_end": 0.1, "log_every": 100}
+    with TemporaryDirectory() as out:
+        _command("train", game=game, steps=start + max(steps, 100), out=out, **schedule, **settings)
+        return _logged_rate(Path(out), start)
+
+
+def resumed_rate(run: Path, steps: int) -> float:
+    start = Record(run).steps + peers.SETTLING
+    with TemporaryDirectory() as out:
+        copy = shutil.copytree(run, Path(out, "run"))
+        _command("resume", copy, steps=start + steps, threads=0, log_every=100, eval_every=0)
+        return _logged_rate(copy, start)
+
+
+def start_seconds() -> float:
+    """The whole of a `train` that makes one update."""
+    with TemporaryDirectory() as out:
+        started = time.perf_counter()
+        _command("train", backend="filter", steps=9, learn_start=4, out=out)
+        return time.perf_counter() - started
+
+
+def uct_rate(game: str, steps: int, workers: int) -> float:
+    """Frames/s with the default search."""
+    result = json.loads(_command("uct", game=game, max_steps=steps, episodes=workers, workers=workers))
+    return float(result["frames"] / result["seconds"])
+
+
+def bare_emulator_rate(game: str, frames: int) -> float:
+    played = Game(game)
+    ale, actions = (
+        played.emulator.ale,
+        np.random.default_rng(0).choice(played.actions, 100).repeat(4).tolist(),
+    )
+    start, started = ale.cloneState(), time.perf_counter()
+    for _ in range(frames // len(actions)):  # the same stretch of the game that a search sees
+        ale.restoreState(start)
+        for action in actions:
+            ale.act(action)
+    return frames // len(actions) * len(actions) / (time.perf_counter() - started)
