@@ -40,13 +40,15 @@ def observe(frames: Sequence[Bytes], settings: GameSettings) -> Bytes:
         narrow = _resample(grey.T, torch_taps(grey.shape[1], settings.width)).T
         small = _resample(narrow, torch_taps(grey.shape[0], settings.height))
         return np.ascontiguousarray(small * _WHITE, np.uint8)
+    grey_bytes, size = np.rint(grey * _WHITE).astype(np.uint8), (settings.width, settings.height)
+    if settings.resize == "pillow":  # its bilinear filter widens as it shrinks; OpenCV's reads four pixels
+        from PIL import Image
+
+        return np.array(Image.fromarray(grey_bytes).resize(size, Image.Resampling.BILINEAR))
     import cv2
 
     method = cv2.INTER_AREA if settings.resize == "area" else cv2.INTER_LINEAR
-    grey_bytes = np.rint(grey * _WHITE).astype(np.uint8)
-    return np.asarray(
-        cv2.resize(grey_bytes, (settings.width, settings.height), interpolation=method), np.uint8
-    )
+    return np.asarray(cv2.resize(grey_bytes, size, interpolation=method), np.uint8)
 
 
 def luminance(frames: Sequence[Bytes], settings: GameSettings) -> Floats:
@@ -64,7 +66,8 @@ def luminance(frames: Sequence[Bytes], settings: GameSettings) -> Floats:
         import cv2
 
         return np.asarray(cv2.cvtColor(np.rint(rgb * _WHITE).astype(np.uint8), cv2.COLOR_RGB2GRAY) / _WHITE)
-    return np.asarray(0.299 * rgb[..., 0] + 0.587 * rgb[..., 1] + 0.114 * rgb[..., 2])
+    red, green, blue = (0.2125, 0.7154, 0.0721) if settings.grey == "skimage" else (0.299, 0.587, 0.114)
+    return np.asarray(red * rgb[..., 0] + green * rgb[..., 1] + blue * rgb[..., 2])
 
 
 class Taps(NamedTuple):

@@ -23,8 +23,10 @@ class GameSettings(Declared):
     frame_cap: int = setting(0, "Frames after which a game is cut off; the agent bootstraps there. 0: none.")
     pool: str = setting("max", "How the last frames become one.", choices=("max", "mean", "none"))
     pool_frames: int = setting(2, "Frames that are pooled.", low=1, high=16)
-    grey: str = setting("torch", "Whose luminance to use.", choices=("torch", "ale", "opencv"))
-    resize: str = setting("torch", "How the screen is shrunk.", choices=("torch", "area", "bilinear"))
+    grey: str = setting("torch", "Whose luminance to use.", choices=("torch", "ale", "opencv", "skimage"))
+    resize: str = setting(
+        "torch", "How the screen is shrunk.", choices=("torch", "area", "bilinear", "pillow")
+    )
     height: int = setting(84, "Rows of an observation.", low=1, high=4096)
     width: int = setting(84, "Columns of an observation.", low=1, high=4096)
     history: int = setting(4, "Observations (frames) in a state.", low=1, high=255)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from support import DATA
 
 from nature_dqn import Game, InputError, preprocess
@@ -87,6 +88,13 @@ def test_ale_grey_with_area_is_gymnasiums_preprocessing():
     for screens, observation in screens_and_observations(game, 20, lambda ale: ale.getScreenGrayscale()):
         expected = cv2.resize(np.maximum(*screens[-2:]), (84, 84), interpolation=cv2.INTER_AREA)
         np.testing.assert_array_equal(observation, expected)
+
+
+def test_skimage_grey_with_pillow_is_within_rounding_of_resizing_first():
+    game = Game("enduro", grey="skimage", resize="pillow", pool="none")
+    for screens, observation in screens_and_observations(game, 5, lambda ale: ale.getScreenRGB()):
+        small = np.array(Image.fromarray(screens[-1]).resize((84, 84), Image.Resampling.BILINEAR))
+        assert np.abs(observation - small @ [0.2125, 0.7154, 0.0721]).max() < 2
 
 
 def test_opencv_grey_with_bilinear_is_opencvs_own():
