@@ -8,8 +8,7 @@ import keras
 
 from nature_dqn.errors import InputError
 from nature_dqn.settings import SolverSettings
-
-from .startup import silenced
+from nature_dqn.silence import silenced
 
 Tensor = Any
 Variables = Sequence[keras.Variable]

@@ -1,28 +1,9 @@
 """Imports Keras, with the settings that are read only then, and without the framework's chatter."""
 
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 from nature_dqn.errors import InputError
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """TensorFlow's first lines come from C++, before any log level applies."""
-    sys.stderr.flush()
-    screen = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        sys.stderr.flush()
-        os.dup2(screen, 2)
-        os.close(screen)
-
+from nature_dqn.silence import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Either framework would otherwise claim most of a GPU's memory, and a run needs little.

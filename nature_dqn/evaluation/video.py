@@ -1,9 +1,5 @@
 """A video of play: one picture a step, with the network's values beside the game."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -13,6 +9,7 @@ from ..arrays import Bytes, Floats
 from ..atari.game import Game
 from ..atari.names import ACTION_MEANINGS, FRAMES_PER_SECOND
 from ..errors import RunError
+from ..silence import silenced
 from .options import VIDEO_CODECS
 from .play import QValues
 
@@ -27,7 +24,7 @@ class Video:
         self._path, self._q_values, self._heading = path, q_values, heading
         codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[path.suffix.lower()])
         rate, size = FRAMES_PER_SECOND / action_repeat, (SCREEN_WIDTH + PANEL_WIDTH, HEIGHT)
-        with _no_stderr():  # OpenCV complains that WebM has no codec tags, and works
+        with silenced():  # OpenCV complains that WebM has no codec tags, and works
             self._writer = cv2.VideoWriter(str(path.resolve()), cv2.CAP_FFMPEG, codec, rate, size)
         if not self._writer.isOpened():
             raise RunError(f"cannot write a video to {path}")
@@ -60,16 +57,3 @@ class Video:
             corner = _BAR_X + 2 + int(share * _LONGEST_BAR), y
             cv2.rectangle(panel, (_BAR_X, y - 10), corner, _CHOSEN if is_chosen else _BAR, cv2.FILLED)
         return panel
-
-
-@contextmanager
-def _no_stderr() -> Iterator[None]:
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

@@ -16,7 +16,7 @@ SOURCES = {
     "dopamine_jax_adam": "Dopamine with Adam, sticky actions",
     "sb3_zoo": "Stable-Baselines3 zoo",
 }
-POINTS = 50  # of a curve of training games
+POINTS = 25  # of a curve of training games
 
 
 class Point(NamedTuple):

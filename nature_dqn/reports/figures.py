@@ -91,7 +91,9 @@ def _curves(
         )
         ours = {number: by_game[game] for number, by_game in enumerate(curves) if by_game.get(game)}
         for number, points in ours.items():
-            legend[groups[number].label] = _line(axes, points, color=f"C{number}", marker=".", zorder=3)
+            legend[groups[number].label] = _line(
+                axes, points, color=f"C{number}", marker=".", markersize=4, zorder=3
+            )
         end = _BEYOND * max(points[-1].frames for points in ours.values())
         for source, points in published_curves(game, phase or "").items():
             if early := [point for point in points if point.frames <= max(end, points[0].frames)]:

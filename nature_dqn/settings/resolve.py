@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,7 @@ def checked_values(values: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST_TOML + 1)
@@ -79,10 +79,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def read_config(path: Path) -> dict[str, Any]:
-    values = read_toml(path)
+def read_config(
+    path: Path, check: Callable[[dict[str, Any]], dict[str, Any]] = checked_values
+) -> dict[str, Any]:
+    values = _read_toml(path)
     try:
-        return checked_values(values)
+        return check(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

@@ -10,7 +10,7 @@ from ..atari.names import NATURE_GAMES, game_name
 from ..errors import InputError
 from ..runs.start import plan_start
 from ..settings import Settings
-from ..settings.resolve import checked_values, read_toml
+from ..settings.resolve import checked_values, read_config
 
 MOST_RUNS = 10_000
 _PLURALS = {"games": "game", "seeds": "seed", "presets": "preset"}
@@ -27,7 +27,7 @@ def plan_runs(
     out: Path, grid: Path | None, flags: dict[str, Any], hints: dict[str, Any], final_episodes: int
 ) -> list[Planned]:
     """A list is an axis of the grid. A flag replaces the file's value or axis."""
-    values = _read_grid(grid) if grid else {}
+    values = read_config(grid, _checked) if grid else {}
     values |= _checked(flags)
     axes = {name: value for name, value in values.items() if isinstance(value, list)}
     if (count := math.prod(map(len, axes.values()))) > MOST_RUNS:
@@ -41,14 +41,6 @@ def plan_runs(
             raise InputError(f"two runs of the grid would share the folder {name}")
         runs[name] = Planned(out.absolute() / name, settings, hints, final_episodes)
     return list(runs.values())
-
-
-def _read_grid(path: Path) -> dict[str, Any]:
-    values = read_toml(path)
-    try:
-        return _checked(values)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _checked(values: dict[str, Any]) -> dict[str, Any]:
