@@ -50,10 +50,9 @@ class _Builder:
     def three_input_net(self, model: Model) -> None:
         head = model.architecture.head
         frames = self._memory("frames", *model.architecture.input_shape)
-        target, filter = (
-            self._add("Flatten", name, self._memory(f"{name}_input", head.actions, 1, 1))
-            for name in ("target", "filter")
-        )
+        # The inputs come first, so that pycaffe, which can feed only one, can start a pass after them.
+        inputs = {name: self._memory(f"{name}_input", head.actions, 1, 1) for name in ("target", "filter")}
+        target, filter = (self._add("Flatten", name, blob) for name, blob in inputs.items())
         unused = [f"{name}_labels" for name in ("frames", "target_input", "filter_input")]
         self.net.layer.add(name="silence", type="Silence", bottom=unused)
         trunk, streams = trunk_and_streams(model)
