@@ -46,10 +46,13 @@ for name in sys.argv[1:]:
     net.copy_from(name + ".caffemodel.h5")
     frames = np.load(name + "_frames.npy")
     mask = np.ones(net.blobs["filter_input"].data.shape, np.float32)
-    target, labels = 3 * mask, np.zeros((len(frames), 1, 1, 1), np.float32)
+    target = 3 * mask
     for blob, array in (("frames", frames), ("target_input", target), ("filter_input", mask)):
         net.blobs[blob].data[...] = array
-    loss = float(net.forward(start="target")["loss"])
+    for layer, layer_name in zip(net.layers, net._layer_names):
+        if layer.type != "MemoryData":  # pycaffe can feed only one of those
+            net.forward(start=layer_name, end=layer_name)
+    loss = float(net.blobs["loss"].data)
     np.savez(name + "_result.npz", q_values=net.blobs["q_values"].data, loss=loss)
 """
 
