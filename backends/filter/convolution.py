@@ -7,8 +7,9 @@ import numpy as np
 from nature_dqn.arrays import Floats, Ints
 
 from . import pointwise, products
+from .compiling import kernel
 from .patches import distinct_pairs, distinct_windows
-from .simd import NARROW, WIDE, WIDEST, kernel
+from .simd import NARROW, WIDE, WIDEST
 
 # A layer's definition, as a record that compiled code can read.
 LAYER = np.dtype(

@@ -8,7 +8,8 @@ import numpy as np
 
 from nature_dqn.arrays import Array, Ints
 
-from .simd import element, inlined, kernel
+from .compiling import inlined, kernel
+from .simd import element
 
 
 @kernel

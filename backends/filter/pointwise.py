@@ -4,19 +4,8 @@ import numpy as np
 
 from nature_dqn.arrays import Array, Floats, Ints
 
-from .simd import (
-    NARROW,
-    add_scaled,
-    element,
-    inlined,
-    kernel,
-    load,
-    multiply,
-    nonzero_bits,
-    rectified,
-    store,
-    zeros,
-)
+from .compiling import inlined, kernel
+from .simd import NARROW, add_scaled, element, load, multiply, nonzero_bits, rectified, store, zeros
 
 
 @inlined

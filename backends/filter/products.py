@@ -9,6 +9,7 @@ An output is summed in one fixed order, so it depends neither on the rest of the
 
 from nature_dqn.arrays import Floats, Ints
 
+from .compiling import inlined, kernel
 from .simd import (
     Lanes,
     add,
@@ -17,8 +18,6 @@ from .simd import (
     element,
     four_dots,
     increase,
-    inlined,
-    kernel,
     load,
     lowest_bit,
     prefetch,

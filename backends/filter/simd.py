@@ -4,13 +4,10 @@ Numba's loops keep their sums in memory; these values stay in registers. LLVM sp
 processor has (AVX-512, AVX2, NEON). Indices count elements from the start of a C-contiguous array.
 """
 
-import zlib
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, types
@@ -18,7 +15,7 @@ from numba.extending import intrinsic, models, register_model
 
 from nature_dqn.arrays import Array
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from .compiling import inlined, kernel
 
 CACHE_LINE = 64
 
@@ -27,19 +24,6 @@ WIDEST, NARROWEST = (64, 32) if binding.get_host_cpu_features().get("avx512f") e
 # A vector's length must be part of a kernel's signature, so it is passed as a tuple of that many sixteens.
 Lanes = tuple[int, ...]
 WIDE, NARROW = (16,) * (WIDEST // 16), (16,) * (NARROWEST // 16)
-
-# Numba recompiles a function when its own file changes, but not when one that it calls does.
-_SOURCE_STAMP = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
-
-
-def kernel(function: Function) -> Function:
-    """Compile `function` on first use, keep the code on disk, and let other threads run beside it."""
-    function.__qualname__ += f"_{_SOURCE_STAMP:x}"
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
-
-
-def inlined(function: Function) -> Function:
-    return cast(Function, numba.njit(inline="always")(function))
 
 
 def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,10 +12,11 @@ from nature_dqn.arrays import Array, Floats, Ints
 
 from . import convolution, pointwise
 from .blob import Blob, Blobs
+from .compiling import kernel
 from .convolution import Picture
 from .layers import Layer
 from .patches import distinct_windows
-from .simd import aligned_empty, kernel
+from .simd import aligned_empty
 
 
 @dataclass

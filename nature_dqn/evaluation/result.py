@@ -73,12 +73,12 @@ class Evaluation:
 
     def save(self, folder: Path) -> None:
         """Write the JSON, and TensorBoard events with one point for each game."""
-        from tensorboardX import SummaryWriter
+        from ..storage.board import Board
 
         with replacing(folder / RESULT_FILE) as partial:
             partial.write_text(json.dumps(self.as_json(), indent=2) + "\n", "utf-8")
-        with SummaryWriter(str(folder.resolve() / "tensorboard")) as events:
-            for number, (game, mean) in enumerate(zip(self.games, self.running_means, strict=True), 1):
-                events.add_scalar("eval/score", game.score, number)
-                events.add_scalar("eval/running_mean", mean, number)
-                events.add_scalar("eval/frames", game.frames, number)
+        board = Board(folder / "tensorboard")
+        for number, (game, mean) in enumerate(zip(self.games, self.running_means, strict=True), 1):
+            board.add(
+                number, {"eval/score": game.score, "eval/running_mean": mean, "eval/frames": game.frames}
+            )

@@ -1,15 +1,11 @@
 """The CSV logs and TensorBoard events. Rows reach the file whole, as they happen."""
 
 import os
-import time
 from pathlib import Path
-
-from tensorboardX.proto.event_pb2 import Event, SessionLog
-from tensorboardX.record_writer import RecordWriter
-from tensorboardX.summary import scalar
 
 from ..errors import RunError
 from ..storage.atomic import replacing
+from ..storage.board import Board
 from .events import Episode, Evaluation, Report, Row
 from .folder import EPISODES, EVALUATIONS, PROGRESS, RunFolder
 
@@ -50,29 +46,6 @@ class Table:
             os.fsync(file.fileno())
 
 
-class Board:
-    """Writes in the caller's thread: tensorboardX's own would hide a full disk."""
-
-    def __init__(self, folder: Path, first_step: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._records = RecordWriter(str(folder.resolve() / f"events.out.tfevents.{time.time():.6f}"))
-        self._write(file_version="brain.Event:2")
-        self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))  # drops later points
-
-    def _write(self, **fields: object) -> None:
-        self._records.write(Event(wall_time=time.time(), **fields).SerializeToString())
-        self._records.flush()
-
-    def append(self, row: Row) -> None:
-        section, names = CHARTS[type(row)]
-        for name in names:
-            if (value := getattr(row, name)) is not None:
-                self._write(step=row.step, summary=scalar(f"{section}/{name}", value))
-
-    def close(self) -> None:
-        self._records.close()
-
-
 class Logs:
     def __init__(self, folder: RunFolder, rows: dict[str, int], first_step: int) -> None:
         self._tables = {
@@ -82,12 +55,10 @@ class Logs:
 
     def append(self, row: Row) -> None:
         self._tables[FILES[type(row)]].append(row)
-        self._board.append(row)
+        section, names = CHARTS[type(row)]
+        self._board.add(row.step, {f"{section}/{name}": getattr(row, name) for name in names})
 
     def synced_rows(self) -> dict[str, int]:
         for table in self._tables.values():
             table.sync()
         return {name: table.rows for name, table in self._tables.items()}
-
-    def close(self) -> None:
-        self._board.close()

@@ -4,7 +4,6 @@ import json
 import platform
 import shlex
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -84,7 +83,7 @@ class Run:
             with replacing(self.folder / "versions.json") as partial:
                 partial.write_text(json.dumps(self._platforms, indent=2) + "\n", "utf-8")
             logs = Logs(self.folder, self._log_rows, self.training.agent.steps + 1)
-            with closing(logs), Display(self.training, quiet) as display:
+            with Display(self.training, quiet) as display:
                 try:
                     self._follow(logs, display, signals)
                 except (RunError, OSError) as error:

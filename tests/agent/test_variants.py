@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import nature_dqn as dqn
 from nature_dqn.agent.agent import Agent
 from nature_dqn.agent.targets import project
+from nature_dqn.errors import RunError
 from nature_dqn.network.fillers import factorised_noise
 from nature_dqn.replay.batch import Batch
 
@@ -138,3 +139,21 @@ def test_a_time_limit_does_not_lower_the_values():
 def test_bad_batches_are_refused(states, actions, message):
     with pytest.raises(dqn.InputError, match=message):
         with_biases([0, 0], [0, 0]).learn(states, actions, [0, 0], BLACK, [False, False])
+
+
+def train_on_two_screens(updates, **settings):
+    """The paddle is at the top or the bottom of a real screen, and the action towards the middle pays 1."""
+    game, screens = dqn.Game("pong"), []
+    for action in (1, 2):
+        screens.append(np.stack([game.step(action).observation for _ in range(30)][-4:]))
+    learner = dqn.create_learner(2, backend="filter", preset="caffe", **settings)
+    states = np.repeat(screens, 2, axis=0)[:, : learner.settings.history]
+    for _ in range(updates):
+        learner.learn(states, [0, 1, 0, 1], [0, 1, 1, 0], states, [True] * 4)
+    return learner.q_values(states[::2])
+
+
+def test_the_caffe_preset_trains_where_the_originals_values_diverge():
+    assert train_on_two_screens(600) == pytest.approx(np.array([[0, 1], [1, 0]]), abs=0.05)
+    with pytest.raises(RunError, match="diverged"):
+        train_on_two_screens(20, filler_std=1, history=1, discount=0.01)
