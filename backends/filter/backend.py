@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import llvmlite.binding
 import numba
 
 from nature_dqn.agent.anticipation import Anticipation
@@ -88,4 +87,4 @@ class FilterBackend:
             parameters.fill(flat, state.averages[name])
 
     def platform(self) -> dict[str, str]:
-        return {"numba": numba.__version__, "processor": llvmlite.binding.get_host_cpu_name()}
+        return {"numba": numba.__version__}

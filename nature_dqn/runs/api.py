@@ -61,6 +61,8 @@ def begin(start: Start, out: StrPath | None, quiet: bool = False) -> Trained:
         folder.refuse_if_taken()
         if not quiet:
             say(f"Training {settings.game}, preset {settings.preset}, on {settings.backend}, in {folder}")
+            if settings.steps <= settings.learn_start:
+                say(f"It will end before learning starts, at step {settings.learn_start:,} (--learn-start).")
         checkpoint = Checkpoint(folder)
         run = Run(folder, settings, start.model(), checkpoint)
         checkpoint.begin(run.training.model())

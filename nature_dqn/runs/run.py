@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from importlib.metadata import version
 
+import llvmlite.binding
+
 from ..agent.learner import Learner
 from ..arrays import State
 from ..atari.game import Game
@@ -38,6 +40,7 @@ class Run:
             **{package: version(package) for package in ("nature-dqn", "ale-py", "numpy")},
             "rom_md5": self.training.game.rom_hash,
             "machine": platform.machine(),
+            "processor": llvmlite.binding.get_host_cpu_name(),
             "backend": self.settings.backend,
             **self.training.agent.learner.backend.platform(),
         }
