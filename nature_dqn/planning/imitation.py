@@ -46,7 +46,9 @@ class Imitation:
         )
         self._unit = 1.0 if self._classifies else math.sqrt(value_size) or 1.0
 
-        network = Settings(network=settings.network, seed=settings.seed, **asdict(self._game_settings))
+        network = Settings(
+            network=settings.network, filler="he", seed=settings.seed, **asdict(self._game_settings)
+        )
         architecture = build_architecture(network, len(actions))
         self._architecture = replace(architecture, head=replace(architecture.head, policy=self._classifies))
         solver = SolverSettings(
