@@ -14,7 +14,7 @@ from nature_dqn.errors import InputError
 from nature_dqn.runs.record import Record
 from nature_dqn.settings.presets import PRESETS
 
-from . import memory, rates
+from . import memory, parts, rates
 
 Row = dict[str, list[float]]  # each column's repeats
 Rows = dict[str, Row]
@@ -92,9 +92,17 @@ def late(options: Options) -> Rows:
     return rows
 
 
+def profile(options: Options) -> Rows:
+    """Milliseconds in each part of an update and its four steps, on one thread of the filter backend."""
+    return {
+        game: {part: [time] for part, time in parts.time_in_each(game, 2 * options.steps).items()}
+        for game in options.games
+    }
+
+
 def prioritized(options: Options) -> Rows:
     """The share of the time that priorities take, with a full replay."""
-    measure = partial(memory.prioritized_share, options.games[0], 2 * options.steps)
+    measure = partial(parts.prioritized_share, options.games[0], 2 * options.steps)
     return {options.games[0]: interleaved("prioritized", {"% of the time": measure}, options.repeats)}
 
 
@@ -115,7 +123,7 @@ def uct(options: Options) -> Rows:
     for game in options.games:
         measures = {
             "bare": partial(rates.bare_emulator_rate, game, 40_000),
-            "1 worker": partial(rates.uct_rate, game, 1, 1),
+            "1 worker": partial(rates.uct_rate, game, 2, 1),
             "2 workers": partial(rates.uct_rate, game, 2, 2),
         }
         row = interleaved(game, measures, options.repeats)
@@ -127,7 +135,7 @@ def uct(options: Options) -> Rows:
     return rows
 
 
-SUITES = {suite.__name__: suite for suite in (train, presets, late, prioritized, replay, start, uct)}
+SUITES = {suite.__name__: suite for suite in (train, presets, late, profile, prioritized, replay, start, uct)}
 
 
 def table(rows: Rows) -> str:

@@ -92,6 +92,8 @@ def lean_jax_loop(game: str, warm_up: int, steps: int) -> float:
 
 
 def stable_baselines3(game: str, warm_up: int, steps: int) -> float:
+    # Its logger would load TensorFlow, which crashes beside PyTorch.
+    sys.modules["tensorflow"] = None  # type: ignore[assignment]
     import gymnasium
     import torch
     from stable_baselines3 import DQN

@@ -1,0 +1,76 @@
+"""Where the time goes inside the training loop."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import cycle, islice
+from typing import Any
+from unittest.mock import patch
+
+from nature_dqn.agent.learner import Learner, create_learner
+from nature_dqn.atari.game import Game
+from nature_dqn.replay.batch import PackedBatch
+from nature_dqn.replay.memory import End, ReplayMemory
+from nature_dqn.replay.prioritized import PrioritizedSampler
+from nature_dqn.runs.training import Training
+from nature_dqn_backends.filter.net import Net
+from nature_dqn_backends.filter.solver import Solver
+
+from .memory import random_play
+
+Parts = dict[str, list[tuple[type, str]]]  # the methods that make up each
+
+
+def _training(game: str, **settings: Any) -> Training:
+    played = Game(game)
+    settings |= {"game": game, "backend": "filter", "epsilon_start": 0.1}
+    return Training(played, create_learner(len(played.actions), **settings))
+
+
+def _seconds_in(parts: Parts, training: Training, steps: int) -> dict[str, float]:
+    """A part's time leaves out that of the parts within it."""
+    spent: dict[str, float] = Counter()  # type: ignore[assignment]
+
+    def timed(part: str, method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            before, started = sum(spent.values()), time.perf_counter()
+            result = method(*arguments)
+            spent[part] += time.perf_counter() - started - (sum(spent.values()) - before)
+            return result
+
+        return call
+
+    while training.agent.learner.updates < 50:
+        training.step()
+    with ExitStack() as patches:
+        for part, methods in (parts | {"the rest": [(Training, "step")]}).items():
+            for owner, name in methods:
+                patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
+        for _ in range(steps):
+            training.step()
+    return {part: spent[part] for part in (*parts, "the rest")}
+
+
+def time_in_each(game: str, steps: int) -> dict[str, float]:
+    """Return milliseconds an update."""
+    parts: Parts = {
+        "gradient": [(Net, "forward_backward")],
+        "target": [(Learner, "bootstrap_outputs")],
+        "optimizer": [(Solver, "_apply")],
+        "acting": [(Learner, "q_values")],
+        "game": [(Game, "step"), (Game, "restart")],
+        "replay": [(ReplayMemory, "add"), (ReplayMemory, "transitions"), (PackedBatch, "unpack")],
+    }
+    seconds = _seconds_in(parts, _training(game, threads=1, learn_start=2_000), steps)
+    return {part: 4_000 * total / steps for part, total in seconds.items()}
+
+
+def prioritized_share(game: str, steps: int) -> float:
+    """Return the percentage of training time that goes into the priorities, with a full replay."""
+    training = _training(game, prioritized=True, learn_start=0)
+    for observation in islice(cycle(islice(random_play(game), 5_000)), training.settings.replay_size):
+        training.agent.memory.add(observation, 0, 0, End.NO)
+    methods: list[tuple[type, str]] = [(PrioritizedSampler, "next_batches"), (PrioritizedSampler, "learned")]
+    seconds = _seconds_in({"priorities": methods}, training, steps)
+    return 100 * seconds["priorities"] / sum(seconds.values())
