@@ -94,7 +94,7 @@ PRESETS = {
         "NOT the 2015 recipe; do not report it as DQN.",
         {
             "backend": "filter",
-            "steps": 800_000,
+            "steps": 550_000,
             "filler": "he",
             "n_step": 5,
             "discount": 0.98,
