@@ -12,6 +12,11 @@ class RunError(RuntimeError):
     """Work that began with good input cannot go on. Commands exit with status 1."""
 
 
+def printable(text: object) -> str:
+    """Escape the control characters in text from a file, which a terminal would obey."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean …?" for the closest known word, or nothing."""
     close = get_close_matches(word, list(known), n=1)

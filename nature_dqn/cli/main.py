@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module, metadata
 from typing import NoReturn
 
-from ..errors import InputError, RunError, suggestion
+from ..errors import InputError, RunError, printable, suggestion
 
 COMMANDS = {
     "train": "Train an agent.",
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, RunError, OSError) as error:
-        print(f"nature-dqn: {error}", file=sys.stderr)
+        print(*map(printable, f"nature-dqn: {error}".split("\n")), sep="\n", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as stop:
         return getattr(stop, "exit_status", 130)

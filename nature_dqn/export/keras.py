@@ -24,11 +24,12 @@ def write_keras(path: Path, model: Model) -> None:
     """Write a model that maps states, (N, frames, height, width) in 0..255, to Q-values."""
     graph = _Graph()
     output = _network(graph, model)
+    layers, arrays = graph.in_keras_order(output)
     config = {
         "name": "dqn",
-        "layers": graph.layers,
-        "input_layers": [["frames", 0, 0]],
-        "output_layers": [[output, 0, 0]],
+        "layers": layers,
+        "input_layers": ["frames", 0, 0],
+        "output_layers": [output, 0, 0],
     }
     described = {"module": "keras.src.models.functional", "class_name": "Functional", "config": config}
     content = io.BytesIO()
@@ -36,7 +37,7 @@ def write_keras(path: Path, model: Model) -> None:
         for name, member in (
             ("metadata.json", json.dumps({"keras_version": KERAS_VERSION})),
             ("config.json", json.dumps(described | {"registered_name": "Functional"})),
-            (ARCHIVED_WEIGHTS, bytes(hdf5.build({}, graph.arrays))),
+            (ARCHIVED_WEIGHTS, bytes(hdf5.build({}, arrays))),
         ):
             archive.writestr(zipfile.ZipInfo(name), member)
     with replacing(path) as partial:
@@ -45,9 +46,9 @@ def write_keras(path: Path, model: Model) -> None:
 
 class _Graph:
     def __init__(self) -> None:
-        self.layers: list[dict[str, Any]] = []
-        self.arrays: dict[str, Floats] = {}
-        self._counts = Counter[str]()
+        self._layers: dict[str, dict[str, Any]] = {}
+        self._inputs: dict[str, tuple[str, ...]] = {}
+        self._arrays: dict[str, tuple[Floats, ...]] = {}
 
     def add(self, kind: str, name: str, *inputs: str, arrays: tuple[Floats, ...] = (), **config: Any) -> str:
         tensors = [
@@ -61,14 +62,31 @@ class _Graph:
             [{"args": [tensors] if len(tensors) > 1 else tensors, "kwargs": {}}] if inputs else []
         )
         layer = {"module": "keras.layers", "class_name": kind, "config": {"name": name, **config}}
-        self.layers.append(layer | {"registered_name": None, "name": name, "inbound_nodes": nodes})
-        if arrays:
-            number = f"_{self._counts[kind]}" if self._counts[kind] else ""
-            self.arrays |= {
-                f"layers/{kind.lower()}{number}/vars/{n}": array for n, array in enumerate(arrays)
-            }
-            self._counts[kind] += 1
+        self._layers[name] = layer | {"registered_name": None, "name": name, "inbound_nodes": nodes}
+        self._inputs[name], self._arrays[name] = inputs, arrays
         return name
+
+    def in_keras_order(self, output: str) -> tuple[list[dict[str, Any]], dict[str, Floats]]:
+        """Keras finds weights by their layer's place: farthest from the output first, then depth first."""
+        distances: dict[str, int] = {}
+
+        def visit(name: str, distance: int) -> None:
+            distances[name] = max(distance, distances.get(name, 0))
+            for source in self._inputs[name]:
+                visit(source, distance + 1)
+
+        visit(output, 0)
+        names, counts, arrays = (
+            sorted(distances, key=lambda name: -distances[name]),
+            Counter[str](),
+            dict[str, Floats](),
+        )
+        for name in names:
+            kind = self._layers[name]["class_name"].lower()
+            group = f"{kind}_{counts[kind]}" if counts[kind] else kind
+            arrays |= {f"layers/{group}/vars/{n}": array for n, array in enumerate(self._arrays[name])}
+            counts[kind] += 1
+        return [self._layers[name] for name in names], arrays
 
 
 def _network(graph: _Graph, model: Model) -> str:

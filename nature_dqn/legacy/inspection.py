@@ -4,12 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..errors import printable
 from ..loading import is_ours, weights_path
 from ..network.architecture import Architecture, Convolution
 from ..network.weights_file import VERSION, read_model
 from .formats import read_legacy
 from .hints import Hints, hint_flag
-from .report import CHOICES, printable, shown
+from .report import CHOICES, shown
 
 Facts = dict[str, Any]
 

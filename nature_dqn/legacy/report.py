@@ -4,14 +4,11 @@ import math
 from pathlib import Path
 from typing import Any
 
+from ..errors import printable
 from .hints import spelled
 from .reading import Reading
 
 CHOICES = {"flatten": ("chw", "hwc"), "dueling": ("avg", "max", "naive")}
-
-
-def printable(text: object) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
 def shown(name: str, value: Any) -> str:

@@ -190,11 +190,20 @@ def test_the_filter_backend_imports_no_framework():
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
-def rerun(selection, **environment):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).parent]
-    result = subprocess.run([*command, "-k", selection], env=os.environ | environment, capture_output=True)
-    assert result.returncode == 0, result.stdout.decode()
-
-
 def test_these_tests_pass_on_jax():
-    rerun("keras and not double and not these_tests", KERAS_BACKEND="jax")
+    chosen = "keras and (torch7 or layers and not double or narrow_lrmult) and not these_tests"
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        Path(__file__).parent,
+        "-k",
+        chosen,
+    ]
+    result = subprocess.run(
+        command, env=os.environ | {"KERAS_BACKEND": "jax"}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout

@@ -67,7 +67,8 @@ def cases():
     rng, result = np.random.default_rng(0), {}
     for name, model in models.items():
         states = rng.integers(256, size=(32, *model.architecture.input_shape), dtype=np.uint8)
-        result[name] = model, states, Learner.for_model(model, threads=1).q_values(states)
+        exact = resolve(backend="filter", float64=True, distributional=model.architecture.head.atoms > 1)
+        result[name] = model, states, Learner(model.without_noise(), exact).q_values(states)
     return result
 
 

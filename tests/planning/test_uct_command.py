@@ -121,7 +121,12 @@ def test_networks_that_disagree_are_refused(tmp_path, capsys):
 def test_a_stopped_run_leaves_whole_chunks_and_no_workers(uct, tmp_path, sent, workers):
     chunk_steps = 1 if sent == signal.SIGKILL else 5000  # only Ctrl-C saves the open chunk
     flags = f"--game pong --horizon 200 --episodes 9 --workers {workers} --chunk-steps {chunk_steps}".split()
-    with subprocess.Popen([*COMMAND, *QUICK, *flags, "--out", tmp_path], stderr=subprocess.PIPE) as process:
+    command = [*COMMAND, *QUICK, *flags, "--out", tmp_path]
+
+    def hear_ctrl_c():  # a background job inherits deafness to it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
         assert b"steps/s" in process.stderr.readline()
         children = psutil.Process(process.pid).children()
         process.send_signal(sent)
