@@ -67,6 +67,8 @@ def cases():
     rng, result = np.random.default_rng(0), {}
     for name, model in models.items():
         states = rng.integers(256, size=(32, *model.architecture.input_shape), dtype=np.uint8)
+        if name in LEGACY:  # their weights are scaled for screens, and noise drives their sums far too high
+            states = np.tile(np.load(DATA / "legacy" / "states.npz")["states"], (4, 1, 1, 1))
         exact = resolve(backend="filter", float64=True, distributional=model.architecture.head.atoms > 1)
         result[name] = model, states, Learner(model.without_noise(), exact).q_values(states)
     return result
