@@ -1,5 +1,6 @@
 """Errors that commands show as a short message, without a traceback."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,11 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """Work that began with good input cannot go on. Commands exit with status 1."""
+
+
+def say(line: str) -> None:
+    """Tell the user something that is no part of a result."""
+    print(line, file=sys.stderr)
 
 
 def printable(text: object) -> str:

@@ -2,13 +2,12 @@
 
 import logging
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .errors import InputError
+from .errors import InputError, say
 from .legacy import report
 from .legacy.formats import read_legacy
 from .legacy.hints import Hints
@@ -24,10 +23,6 @@ if TYPE_CHECKING:
 
 Say = Callable[[str], None]
 _log = logging.getLogger("nature_dqn")
-
-
-def _to_stderr(note: str) -> None:
-    print(note, file=sys.stderr)
 
 
 def load_network(
@@ -48,7 +43,7 @@ def open_model(
     game_settings: dict[str, Any],
     hints: dict[str, Any],
     backend: str = "filter",
-    say: Say = _to_stderr,
+    say: Say = say,
     needs_game: bool = True,
 ) -> Model:
     """Return the model, with complete `game_settings` if the game is known: the file's, then those given.

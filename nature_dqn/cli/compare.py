@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, say
 from ..settings import Settings
 from ..settings.declaration import Declared, setting
 from .flags import add_flags, add_training_flags, given
@@ -46,7 +46,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..comparison.plan import plan_sides
-    from ..runs.api import say
 
     updates = CompareSettings(**given(args, CompareSettings)).updates
     if args.plot.suffix.lower() not in PLOT_FORMATS or not args.plot.parent.is_dir():

@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import say
 from ..settings import Settings, to_toml
 from ..settings.presets import PRESETS
 from .flags import add_training_flags, given
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
 def train_or_show(
     args: argparse.Namespace, config: Path | None, flags: dict[str, Any], hints: dict[str, Any]
 ) -> None:
-    from ..runs.api import say, train
+    from ..runs.api import train
     from ..runs.start import plan_start
 
     if args.dry_run:

@@ -5,10 +5,10 @@ import json
 import sys
 from contextlib import closing
 from dataclasses import asdict
-from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from ..errors import say
 from ..planning.settings import PlaySettings, SearchSettings
 from ..settings import GameSettings
 from ..settings.resolve import checked_values
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     game_settings, hints = checked_values(given(args, GameSettings)), given_hints(args)
     from ..planning.plan import make_plan
 
-    plan = make_plan(game_settings, search, play, hints, partial(print, file=sys.stderr))
+    plan = make_plan(game_settings, search, play, hints, say)
     games = _play_with_progress(plan, args.json)
     scores = [game.score for game in games]
     frames = sum(game.frames for game in games)

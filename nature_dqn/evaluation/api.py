@@ -1,12 +1,10 @@
 """`evaluate`: what the `eval` command does."""
 
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import fields
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,10 +37,7 @@ class Evaluator:
         self.protocol, self.options = Protocol(**protocol), EvalOptions(**own)
         self.options.check_outputs()
         find_backend(self.options.backend)
-        say = partial(print, file=sys.stderr)
-        self._model = open_model(
-            weights_or_run, checked_values(game_settings), hints, self.options.backend, say
-        )
+        self._model = open_model(weights_or_run, checked_values(game_settings), hints, self.options.backend)
         self._weights = str(weights_path(Path(weights_or_run)))
         self._game_settings = self.protocol.applied_to(explicit(GameSettings(**self._model.game_settings)))
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import jinja2
 import matplotlib
 
-from ..errors import InputError
-from ..storage.atomic import replacing
+from ..storage.atomic import make_folder, replacing
 from .figures import STYLE, drawings
 from .groups import find_runs, grouped
 from .scores import results_of
@@ -21,10 +20,7 @@ PAGE = "index.html"
 def write_report(paths: Sequence[Path], out: Path) -> list[Path]:
     """Return the files written, the page first."""
     groups = grouped(find_runs(paths))
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
+    make_folder(out)
     results = {group.label: results_of(group) for group in groups}
     tables = [scores_table(results), aggregates_table(results), runs_table(groups)]
     files = {f"{table.name}.csv": table.as_csv().encode() for table in tables}

@@ -1,13 +1,12 @@
 """`train` and `resume`: what the commands of those names do."""
 
 import os
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..agent.backend import find_backend
-from ..errors import InputError
+from ..errors import InputError, say
 from ..settings import Settings
 from ..settings.resolve import checked_values, read_config
 from .folder import BEST, SETTINGS, STATE, WEIGHTS, RunFolder
@@ -30,10 +29,6 @@ class Trained(NamedTuple):
 
     def __fspath__(self) -> str:
         return str(self.folder)
-
-
-def say(line: str) -> None:
-    print(line, file=sys.stderr)
 
 
 def train(

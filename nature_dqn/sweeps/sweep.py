@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 
-from ..errors import InputError
 from ..progress import Progress
+from ..storage.atomic import make_folder
 from .grid import Planned
 from .local import Outcome, run_locally, share_cores
 from .options import SweepOptions
@@ -18,11 +18,7 @@ def sweep(runs: list[Planned], options: SweepOptions) -> list[Status]:
     for run in runs:
         refuse_other_settings(run)
     statuses = {run.folder: status_of(run) for run in runs}
-    out = runs[0].folder.parent
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
+    make_folder(runs[0].folder.parent)
     runs, workers = (runs, 1) if options.ray or options.index >= 0 else share_cores(runs, options.workers)
     pending = {run.folder: run for run in runs if statuses[run.folder].state != "finished"}
     if not pending:
