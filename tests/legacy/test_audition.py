@@ -68,7 +68,7 @@ def test_random_weights_keep_the_conventions(monkeypatch):
 @pytest.mark.skipif(not PUBLIC.exists(), reason="the public weights are not part of the project")
 def test_a_trained_network_with_its_frames_reversed(tmp_path):
     def reverse(file):
-        file["0/0/W"][...] = np.flip(file["0/0/W"], 1)
+        file["0/0/W"][...] = np.flip(file["0/0/W"][...], 1)
 
     path = edited(PUBLIC / "muupan_breakout_a3c.h5", tmp_path, reverse)
     assert findings(path, input_scale=1 / 255)["frame_order"] == ("newest-first", "played")
