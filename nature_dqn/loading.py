@@ -17,6 +17,7 @@ from .network.weights_file import read_model
 from .settings import GameSettings
 from .settings.resolve import checked_values
 from .storage import seal
+from .storage.names import BEST, WEIGHTS
 
 if TYPE_CHECKING:
     from .agent.learner import Learner
@@ -69,10 +70,10 @@ def weights_path(path: Path) -> Path:
     """Return the file itself, or a run folder's best network, or else its latest."""
     if not path.is_dir():
         return path
-    for name in ("best.h5", "weights.h5"):
+    for name in (BEST, WEIGHTS):
         if (path / name).exists():
             return path / name
-    raise InputError(f"{path} is a folder with neither best.h5 nor weights.h5")
+    raise InputError(f"{path} is a folder with neither {BEST} nor {WEIGHTS}")
 
 
 def is_ours(path: Path) -> bool:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..settings import GameSettings, resolve
+from ..storage.atomic import make_folder
+from ..storage.names import SETTINGS
 from .flags import add_flags, given
 from .hints import add_hint_flags, given_hints
 
@@ -45,9 +47,9 @@ def run(args: argparse.Namespace) -> None:
         if path.exists() and (not args.force or not path.is_file()):
             raise InputError(f"{path} exists" + ": pass --force to replace it" * path.is_file())
     model = open_model(args.source, given(args, GameSettings), hints, needs_game=False)
-    destination.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(destination.parent)
     if kind == "caffe":
-        recorded = args.source / "settings.toml"
+        recorded = args.source / SETTINGS
         write_caffe(destination, model, caffe_settings(resolve(recorded) if recorded.is_file() else None))
     else:
         (write_keras if kind == "keras" else save_model)(destination, model)

@@ -16,6 +16,7 @@ from ..legacy.hints import Hints
 from ..loading import open_model, weights_path
 from ..settings import GameSettings
 from ..settings.resolve import checked_values
+from ..storage.atomic import make_folder
 from .options import NOT_FOR_EVALUATION, EvalOptions
 from .protocol import Protocol, play_games
 from .result import Evaluation
@@ -53,7 +54,7 @@ class Evaluator:
                 from .video import Video
 
                 path = Path(options.video)
-                path.parent.mkdir(parents=True, exist_ok=True)
+                make_folder(path.parent)
                 heading = "policy" if self._model.architecture.head.policy else "Q"
                 video = stack.enter_context(closing(Video(path, q_values, settings.action_repeat, heading)))
 
@@ -71,7 +72,7 @@ class Evaluator:
                 result = Evaluation(self._weights, settings, self.protocol, tuple(games), options.window)
                 yield result
         if options.out:
-            Path(options.out).mkdir(parents=True, exist_ok=True)
+            make_folder(Path(options.out))
             result.save(Path(options.out))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..settings.declaration import Declared, require, setting
-from .result import RESULT_FILE
+from ..storage.names import RESULT
 
 VIDEO_CODECS = {".webm": "VP80", ".mp4": "vp09"}  # those that OpenCV writes and browsers play
 # The protocol replaces the first two game settings, and the third applies only to training.
@@ -20,14 +20,14 @@ class EvalOptions(Declared):
     backend: str = setting("filter", "filter or keras.")
     threads: int = setting(0, "CPU threads. 0: one for each core.", high=4096)
     window: int = setting(100, "Games in the running mean.", low=1)
-    out: str = setting("", f"A folder for {RESULT_FILE} and TensorBoard events.")
+    out: str = setting("", f"A folder for {RESULT} and TensorBoard events.")
     render: bool = setting(False, "Show the game in a window, in real time.")
     video: str = setting("", "A .webm or .mp4 file of all the games, with the Q-values beside them.")
 
     def check_outputs(self) -> None:
         """Refuse now what would fail, or overwrite something, after the games."""
         if self.out:
-            require_free(Path(self.out, RESULT_FILE), "out")
+            require_free(Path(self.out, RESULT), "out")
         if self.video:
             require(
                 Path(self.video).suffix.lower() in VIDEO_CODECS,

@@ -1,20 +1,18 @@
 """The outcome of an evaluation, and its files."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from ..settings import GameSettings
-from ..storage.atomic import replacing
+from ..storage.atomic import write_json
+from ..storage.names import RESULT, TENSORBOARD
 from .protocol import Protocol
 from .published import NATURE_SCORES
 
 if TYPE_CHECKING:
     from ..atari.game import FinishedGame
-
-RESULT_FILE = "evaluation.json"
 
 
 @dataclass(frozen=True)
@@ -75,9 +73,8 @@ class Evaluation:
         """Write the JSON, and TensorBoard events with one point for each game."""
         from ..storage.board import Board
 
-        with replacing(folder / RESULT_FILE) as partial:
-            partial.write_text(json.dumps(self.as_json(), indent=2) + "\n", "utf-8")
-        board = Board(folder / "tensorboard")
+        write_json(folder / RESULT, self.as_json())
+        board = Board(folder / TENSORBOARD)
         for number, (game, mean) in enumerate(zip(self.games, self.running_means, strict=True), 1):
             board.add(
                 number, {"eval/score": game.score, "eval/running_mean": mean, "eval/frames": game.frames}

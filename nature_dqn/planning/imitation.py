@@ -19,6 +19,7 @@ from ..network.model import Model
 from ..network.weights_file import save_model
 from ..randomness import stream
 from ..settings import Settings, SolverSettings
+from ..storage.atomic import make_folder
 from .examples import Examples, batches, hold_out, mirror_map, survey
 from .settings import ImitationSettings
 
@@ -74,7 +75,7 @@ class Imitation:
     def epochs(self, on_batch: Callable[[int], None] = lambda states_done: None) -> Iterator[Epoch]:
         """Train, and write the weights after each epoch."""
         settings, done = self._settings, 0
-        Path(settings.out).parent.mkdir(parents=True, exist_ok=True)
+        make_folder(Path(settings.out).parent)
         for epoch in range(1, settings.epochs + 1):
             rng, loss = stream(settings.seed, "epoch", epoch), 0.0
             for batch in batches(

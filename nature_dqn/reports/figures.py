@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..evaluation.published import NATURE_SCORES
-from ..runs.folder import EVALUATIONS
 from ..runs.record import Record
+from ..storage.names import EVALUATIONS
 from .curves import SOURCES, Point, over_seeds, published_curves, training_curve
 from .groups import Group
 from .tables import Results

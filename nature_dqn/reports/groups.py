@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..runs.folder import SETTINGS
 from ..runs.record import Record
 from ..settings import Settings, resolve
+from ..storage.names import SETTINGS
 
 _NO_EFFECT_ON_SCORES = {"game", "seed", "threads", "save_every", "log_every"}
 

@@ -4,10 +4,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..evaluation.published import NATURE_SCORES
-from ..runs.folder import EVALUATIONS
 from ..runs.record import Record
 from ..runs.tally import RECENT_GAMES
 from ..settings import Settings
+from ..storage.names import EVALUATIONS
 from .groups import Group, changed_settings
 
 PAPER_FRAMES = Settings().steps * Settings().action_repeat

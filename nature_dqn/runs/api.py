@@ -9,7 +9,8 @@ from ..agent.backend import find_backend
 from ..errors import InputError, say
 from ..settings import Settings
 from ..settings.resolve import checked_values, read_config
-from .folder import BEST, SETTINGS, STATE, WEIGHTS, RunFolder
+from ..storage.names import BEST, SETTINGS, STATE, WEIGHTS
+from .folder import RunFolder
 from .start import Start, plan_start
 
 if TYPE_CHECKING:

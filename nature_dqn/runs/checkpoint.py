@@ -11,8 +11,9 @@ from ..arrays import State
 from ..network.model import Model
 from ..network.weights_file import read_model, save_model
 from ..replay.frames import Chunk
+from ..storage.names import STATE
 from ..storage.tree import read_tree, write_tree
-from .folder import STATE, RunFolder
+from .folder import RunFolder
 
 VERSION = 1
 _KIND, _CHUNK_KIND = "checkpoint", "replay chunk"

@@ -1,4 +1,4 @@
-"""The run folder: its files' names, and who may write to it."""
+"""The run folder: choosing one, and who may write to it."""
 
 import os
 from collections.abc import Iterator
@@ -12,9 +12,7 @@ from filelock import FileLock, Timeout
 from ..errors import InputError
 from ..settings import Settings, to_toml
 from ..storage.atomic import replacing
-
-SETTINGS, WEIGHTS, BEST, STATE = "settings.toml", "weights.h5", "best.h5", "checkpoint/state.h5"
-PROGRESS, EPISODES, EVALUATIONS = "progress.csv", "episodes.csv", "evaluations.csv"
+from ..storage.names import BEST, EPISODES, EVALUATIONS, PROGRESS, SETTINGS, STATE, WEIGHTS
 
 
 @dataclass(frozen=True)

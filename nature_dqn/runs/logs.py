@@ -6,8 +6,9 @@ from pathlib import Path
 from ..errors import RunError
 from ..storage.atomic import replacing
 from ..storage.board import Board
+from ..storage.names import EPISODES, EVALUATIONS, PROGRESS, TENSORBOARD
 from .events import Episode, Evaluation, Report, Row
-from .folder import EPISODES, EVALUATIONS, PROGRESS, RunFolder
+from .folder import RunFolder
 
 FILES: dict[type[Row], str] = {Report: PROGRESS, Episode: EPISODES, Evaluation: EVALUATIONS}
 CHARTS: dict[type[Row], tuple[str, tuple[str, ...]]] = {
@@ -51,7 +52,7 @@ class Logs:
         self._tables = {
             name: Table(folder / name, kind._fields, rows.get(name, 0)) for kind, name in FILES.items()
         }
-        self._board = Board(folder / "tensorboard", first_step)
+        self._board = Board(folder / TENSORBOARD, first_step)
 
     def append(self, row: Row) -> None:
         self._tables[FILES[type(row)]].append(row)

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..evaluation.result import RESULT_FILE
 from ..settings import resolve
-from .folder import EPISODES, EVALUATIONS, PROGRESS, SETTINGS
+from ..storage.names import EPISODES, EVALUATIONS, PROGRESS, RESULT, SETTINGS
 
 Curve = dict[int, float]  # by step
 
@@ -28,7 +27,7 @@ class Record:
         self.folder = folder
         self.settings = resolve(folder / SETTINGS)
         self.steps = max([0, *self.curve(PROGRESS, "step"), *self.curve(EVALUATIONS, "step")])
-        self.final = self._final() if (folder / RESULT_FILE).exists() else None
+        self.final = self._final() if (folder / RESULT).exists() else None
         self.steps = max(self.steps, self.final.steps if self.final else 0)
 
     @cached_property
@@ -51,7 +50,7 @@ class Record:
             raise InputError(f"cannot read {path}: {error}") from error
 
     def _final(self) -> Final:
-        path = self.folder / RESULT_FILE
+        path = self.folder / RESULT
         try:
             result = json.loads(path.read_bytes())
             steps = int(result.get("steps", self.steps))

@@ -1,6 +1,5 @@
 """A run: the training loop, with its events turned into logs, networks and checkpoints."""
 
-import json
 import platform
 import shlex
 from collections.abc import Callable
@@ -16,11 +15,12 @@ from ..errors import InputError, RunError
 from ..network.model import Model
 from ..network.weights_file import first_not_finite, save_model
 from ..settings import Settings
-from ..storage.atomic import replacing
+from ..storage.atomic import write_json
+from ..storage.names import BEST, VERSIONS, WEIGHTS
 from .checkpoint import Checkpoint
 from .display import Display
 from .events import Evaluation, Tick
-from .folder import BEST, WEIGHTS, RunFolder
+from .folder import RunFolder
 from .logs import Logs
 from .signals import Stopped, noted_signals
 from .training import Training
@@ -83,8 +83,7 @@ class Run:
         """Train to the last step, or until a signal comes."""
         with noted_signals() as signals:
             self.folder.write_settings(self.settings)
-            with replacing(self.folder / "versions.json") as partial:
-                partial.write_text(json.dumps(self._platforms, indent=2) + "\n", "utf-8")
+            write_json(self.folder / VERSIONS, self._platforms)
             logs = Logs(self.folder, self._log_rows, self.training.agent.steps + 1)
             with Display(self.training, quiet) as display:
                 try:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..runs.api import CHANGEABLE
-from ..runs.folder import SETTINGS
 from ..runs.record import Record
+from ..storage.names import SETTINGS
 from .grid import Planned
 
 

@@ -1,16 +1,15 @@
 """One run of a sweep: train or resume, then evaluate the best network."""
 
-import json
 from contextlib import redirect_stderr
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..errors import InputError, RunError
 from ..evaluation.api import evaluate
-from ..evaluation.result import RESULT_FILE
 from ..runs.api import CHANGEABLE, resume, train
 from ..runs.folder import RunFolder
-from ..storage.atomic import replacing
+from ..storage.atomic import write_json
+from ..storage.names import RESULT
 from .grid import Planned
 
 
@@ -22,10 +21,7 @@ def carry_out(run: Planned) -> None:
         train(run.folder, hints=run.hints, **settings)
     options = {name: settings[name] for name in ("backend", "threads", "seed")}
     result = evaluate(run.folder, episodes=run.final_episodes, **options)
-    with replacing(run.folder / RESULT_FILE) as partial:
-        partial.write_text(
-            json.dumps(result.as_json() | {"steps": run.settings.steps}, indent=2) + "\n", "utf-8"
-        )
+    write_json(run.folder / RESULT, result.as_json() | {"steps": run.settings.steps})
 
 
 def attempt(run: Planned) -> str | None:

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from nature_dqn.atari.game import Game
-from nature_dqn.runs.folder import PROGRESS
 from nature_dqn.runs.record import Record
+from nature_dqn.storage.names import PROGRESS
 
 from . import peers
 
