@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..agent.backend import find_backend
 from ..errors import InputError
 from ..runs.start import Start, plan_start
-from ..settings import Settings, SolverSettings, resolve
-from ..settings.resolve import checked_values, read_config
+from ..settings import Settings, SolverSettings
+from ..settings.resolve import checked_values, layered, read_config
 
 # Unless the user sets them: a short warm-up, and target copies within a short run.
 DEFAULTS = {"learn_start": 1_000, "target_every": 100}
@@ -42,12 +42,7 @@ def plan_sides(
     changes = _changes(against)
     if "discount" in changes and start.settings.n_step > 1:
         raise InputError("--against discount needs n_step 1: the batches hold sums of discounted rewards")
-    same = replace(start.settings, backend="keras").part(Settings)
-    if changes.get("optimizer", "sgd") != "sgd":
-        del same["momentum"]
-    if changes.get("learning_rate_end"):
-        del same["learning_rate_policy"]
-    reference = resolve(**same | changes)
+    reference = Settings(**layered(asdict(start.settings), {"backend": "keras"}, changes))
     find_backend(reference.backend)
     return Sides(start, reference, changes)
 

@@ -27,8 +27,13 @@ def chosen_values(config: str | os.PathLike[str] | None = None, **overrides: Any
     """Return only what the preset, the file or `overrides` set."""
     layers = [read_config(Path(config)) if config else {}, checked_values(overrides)]
     preset = (layers[0] | layers[1]).get("preset", "nature")
+    return layered(PRESETS[preset].values, *layers)
+
+
+def layered(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Lay each set of choices, with what they entail, over those before it."""
     values: dict[str, Any] = {}
-    for layer in (PRESETS[preset].values, *layers):
+    for layer in layers:
         values |= _implied(layer, values) | layer
     return values
 
