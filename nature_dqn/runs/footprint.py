@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..randomness import stream
 from ..replay.frames import FrameStore
 from ..replay.memory import SLOT, capacity_of
-from ..settings import Settings
+from ..settings import GameSettings, Settings
 
 SAMPLE_STEPS = 200
 GROWTH = 1.5  # good play reaches busier screens than the first seconds of random play
@@ -31,18 +31,23 @@ def available_bytes() -> int:
     return available
 
 
-@cache
 def bytes_per_transition(settings: Settings) -> float:
     raw = settings.height * settings.width
     if raw * min(capacity_of(settings), settings.steps) < SMALL_REPLAY:
         return raw
+    frame = _compressed_frame_bytes(GameSettings(**settings.part(GameSettings)))
+    return GROWTH * frame + 3 * SLOT.itemsize + 16 * settings.prioritized
+
+
+@cache
+def _compressed_frame_bytes(settings: GameSettings) -> float:
     game, rng = Game(settings), stream(0, "footprint")
     frames = FrameStore(SAMPLE_STEPS, (settings.height, settings.width))
     step = game.restart()
     for _ in range(SAMPLE_STEPS):
         step = game.restart() if step.terminal else game.step(int(rng.integers(len(game.actions))))
         frames.add(step.observation)
-    return GROWTH * frames.nbytes / SAMPLE_STEPS + 3 * SLOT.itemsize + 16 * settings.prioritized
+    return frames.nbytes / SAMPLE_STEPS
 
 
 def needed_bytes(settings: Settings) -> int:

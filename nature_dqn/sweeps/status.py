@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..runs.api import CHANGEABLE
 from ..runs.record import Record
+from ..settings import resolve
 from ..storage.names import SETTINGS
 from .grid import Planned
 
@@ -31,16 +32,16 @@ def status_of(run: Planned, error: str | None = None) -> Status:
     return Status(name, state, record.steps if record else 0, error=error)
 
 
-def refuse_other_settings(run: Planned) -> None:
+def refuse_other_settings(run: Planned, steps_done: int) -> None:
     """A folder that an earlier sweep filled must not pass for a run with other settings."""
     try:
-        record = Record(run.folder)
+        stored = resolve(run.folder / SETTINGS)
     except InputError:  # there is no run yet, or it will fail by itself
         return
     wanted = asdict(run.settings)
-    for name, value in asdict(record.settings).items():
+    for name, value in asdict(stored).items():
         if value != wanted[name] and (
-            name not in CHANGEABLE or name == "steps" and record.steps > wanted[name]
+            name not in CHANGEABLE or name == "steps" and steps_done > wanted[name]
         ):
             raise InputError(
                 f"{run.folder} was run with {name} = {value}, not {wanted[name]}: choose another --out"

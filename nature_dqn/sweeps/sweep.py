@@ -15,9 +15,9 @@ LOOK_SECONDS = 10.0
 
 
 def sweep(runs: list[Planned], options: SweepOptions) -> list[Status]:
-    for run in runs:
-        refuse_other_settings(run)
     statuses = {run.folder: status_of(run) for run in runs}
+    for run in runs:
+        refuse_other_settings(run, statuses[run.folder].steps)
     make_folder(runs[0].folder.parent)
     runs, workers = (runs, 1) if options.ray or options.index >= 0 else share_cores(runs, options.workers)
     pending = {run.folder: run for run in runs if statuses[run.folder].state != "finished"}
