@@ -65,16 +65,12 @@ def backward(
     """Write the layer's part of `diffs`, and add to `bottom_diff`. A row's diff sums its copies'."""
     top_diff = top_diff[:-1]
     pointwise.activation_gradient(top_diff, top.data, layer.relu, diffs[layer.bias :])
-    sparsity = _live_inputs(layer, bottom), *top.pairs
-    weights, weight_diffs = _tiles(layer, parameters), _tiles(layer, diffs)
+    inputs, weights = (bottom.data, _live_inputs(layer, bottom), *top.pairs), _tiles(layer, parameters)
+    outputs = _tiles(layer, diffs), bottom_diff if layer.bottom else bottom_diff[:0]  # the frames need none
     if weights.shape[3] == WIDEST:
-        products.weight_gradient(bottom.data, *sparsity, top_diff, weight_diffs, WIDE)
-        if layer.bottom:
-            products.input_gradient(weights, *sparsity, top_diff, bottom_diff, WIDE)
+        products.backward(*inputs, weights, top_diff, *outputs, WIDE)
     else:
-        products.weight_gradient(bottom.data, *sparsity, top_diff, weight_diffs, NARROW)
-        if layer.bottom:
-            products.input_gradient(weights, *sparsity, top_diff, bottom_diff, NARROW)
+        products.backward(*inputs, weights, top_diff, *outputs, NARROW)
 
 
 @kernel

@@ -121,72 +121,47 @@ def _four_diffs(diffs: Floats, pair: int, lanes: Lanes) -> tuple[Floats, ...]:
 
 
 @kernel
-def weight_gradient(
+def backward(
     inputs: Floats,
     live: Ints,
     rows: Ints,
     starts: Ints,
     uses: Ints,
+    weights: Floats,
     top_diff: Floats,
-    out: Floats,
+    weight_diff: Floats,
+    input_diff: Floats,
     lanes: Lanes,
 ) -> None:
-    """Write the gradient of the tiles into `out`."""
-    (taps, blocks, channels, _), width, size = out.shape, 16 * len(lanes), inputs.shape[1]
-    diffs = aligned_empty((len(top_diff) + 3) * width, out)
+    """Write `weight_diff`. Add to `input_diff`, unless it is empty; only the live inputs' has a meaning."""
+    (taps, blocks, channels, _), width, size = weights.shape, 16 * len(lanes), inputs.shape[1]
+    diffs = aligned_empty((len(top_diff) + 3) * width, weights)
     for tap in range(taps):
         start, stop = starts[tap], starts[tap + 1]
         for block in range(blocks):
             tile = (tap * blocks + block) * channels
             _gather_diffs(top_diff, uses, tap, block, stop - start, diffs, lanes)
             for channel in range(channels):
-                store(out, (tile + channel) * width, zeros(out, lanes))
+                store(weight_diff, (tile + channel) * width, zeros(weights, lanes))
             for pair in range(0, stop - start, 4):
                 a, b, c, d = four = _four_rows(rows, start + pair, stop)
-                diff_a, diff_b, diff_c, diff_d = _four_diffs(diffs, pair, lanes)
+                diff_a, diff_b, diff_c, diff_d = four_diffs = _four_diffs(diffs, pair, lanes)
                 for word in range(live.shape[1]):
                     bits = _live_in_any(live, four, word)
                     while bits:
                         channel = 64 * word + lowest_bit(bits)
                         bits &= bits - 1
-                        total = load(out, (tile + channel) * width, lanes)
+                        at = (tile + channel) * width
+                        total = load(weight_diff, at, lanes)
                         total = add_scaled(total, element(inputs, a * size + channel), diff_a)
                         total = add_scaled(total, element(inputs, b * size + channel), diff_b)
                         total = add_scaled(total, element(inputs, c * size + channel), diff_c)
                         total = add_scaled(total, element(inputs, d * size + channel), diff_d)
-                        store(out, (tile + channel) * width, total)
-
-
-@kernel
-def input_gradient(
-    weights: Floats,
-    live: Ints,
-    rows: Ints,
-    starts: Ints,
-    uses: Ints,
-    top_diff: Floats,
-    out: Floats,
-    lanes: Lanes,
-) -> None:
-    """Add the gradient of the live inputs to `out`. What it adds at the others has no meaning."""
-    (taps, blocks, channels, _), width, size = weights.shape, 16 * len(lanes), out.shape[1]
-    diffs = aligned_empty((len(top_diff) + 3) * width, out)
-    for tap in range(taps):
-        start, stop = starts[tap], starts[tap + 1]
-        for block in range(blocks):
-            tile = (tap * blocks + block) * channels
-            _gather_diffs(top_diff, uses, tap, block, stop - start, diffs, lanes)
-            for pair in range(0, stop - start, 4):
-                a, b, c, d = four = _four_rows(rows, start + pair, stop)
-                four_diffs = _four_diffs(diffs, pair, lanes)
-                for word in range(live.shape[1]):
-                    bits = _live_in_any(live, four, word)
-                    while bits:
-                        channel = 64 * word + lowest_bit(bits)
-                        bits &= bits - 1
-                        prefetch(weights, (tile + channels + channel) * width, lanes)
-                        dots = four_dots(load(weights, (tile + channel) * width, lanes), four_diffs)
-                        increase(out, a * size + channel, dots[0])
-                        increase(out, b * size + channel, dots[1])
-                        increase(out, c * size + channel, dots[2])
-                        increase(out, d * size + channel, dots[3])
+                        store(weight_diff, at, total)
+                        if len(input_diff):
+                            prefetch(weights, at + channels * width, lanes)
+                            dots = four_dots(load(weights, at, lanes), four_diffs)
+                            increase(input_diff, a * size + channel, dots[0])
+                            increase(input_diff, b * size + channel, dots[1])
+                            increase(input_diff, c * size + channel, dots[2])
+                            increase(input_diff, d * size + channel, dots[3])
