@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, plain lines elsewhere."""
+"""Progress on standard error: a bar on a terminal, plain lines elsewhere. What is said stays above it."""
 
 import sys
 import time
@@ -10,6 +10,8 @@ from typing import Self
 from rich import progress as rich
 from rich.console import Console
 from rich.table import Column
+
+from .errors import say
 
 REDRAW_SECONDS = 0.25
 LINE_SECONDS = 10.0
@@ -51,10 +53,6 @@ class Progress:
         if time.monotonic() - self._marks[-1][0] >= (LINE_SECONDS if seldom else REDRAW_SECONDS):
             self._show()
 
-    def say(self, line: str) -> None:
-        """Print a line that stays, above the bar."""
-        print(line, file=sys.stderr, flush=True)
-
     def _show(self) -> None:
         now, (done, status) = time.monotonic(), self._latest
         self._marks.append((now, done))
@@ -73,4 +71,4 @@ class Progress:
         if self._on_terminal:
             self._bar.update(self._task, completed=done, description=text, refresh=True)
         else:
-            self.say(text)
+            say(text)

@@ -59,13 +59,9 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _cell(actions: list[int] | None) -> str:
-    return (
-        "-"
-        if actions is None
-        else "full"
-        if len(actions) == len(ACTION_MEANINGS)
-        else " ".join(map(str, actions))
-    )
+    if actions is None:
+        return "-"
+    return "full" if len(actions) == len(ACTION_MEANINGS) else " ".join(map(str, actions))
 
 
 def _verify(args: argparse.Namespace) -> None:

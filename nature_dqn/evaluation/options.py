@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..settings.declaration import Declared, require, setting
+from ..storage.atomic import require_free
 from ..storage.names import RESULT
 
 VIDEO_CODECS = {".webm": "VP80", ".mp4": "vp09"}  # those that OpenCV writes and browsers play
@@ -39,11 +40,3 @@ class EvalOptions(Declared):
                 any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))),
                 "render needs a display, and there is none. --video FILE works without.",
             )
-
-
-def require_free(path: Path, name: str) -> None:
-    """Refuse to write `path` for the option `name` if it exists, or could not be created."""
-    require(not os.path.lexists(path), f"{path} exists already: give another --{name}, or delete it")
-    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
-    require(folder.is_dir(), f"cannot write {path}: {folder} is not a folder")
-    require(os.access(folder, os.W_OK), f"cannot write {path}: {folder} is read-only")

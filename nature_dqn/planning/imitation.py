@@ -12,14 +12,13 @@ from ..agent.backend import create_backend, find_backend
 from ..arrays import Floats
 from ..atari.names import action_numbers
 from ..errors import RunError
-from ..evaluation.options import require_free
 from ..network.catalogue import build_architecture
 from ..network.fillers import initial_weights
 from ..network.model import Model
 from ..network.weights_file import save_model
 from ..randomness import stream
 from ..settings import Settings, SolverSettings
-from ..storage.atomic import make_folder
+from ..storage.atomic import make_folder, require_free
 from .examples import Examples, batches, hold_out, mirror_map, survey
 from .settings import ImitationSettings
 

@@ -95,7 +95,7 @@ def _restored(folder: RunFolder, changes: dict[str, Any], quiet: bool) -> "Run":
     find_backend(settings.backend)
     check_fits(settings)
     run = Run(folder, settings, checkpoint.read_network(), checkpoint)
-    run.restore(state, say)
+    run.restore(state)
     if not quiet:
         more = "" if done < settings.steps else " Give a larger --steps to train on."
         say(f"Resuming {folder} at step {done:,} of {settings.steps:,}.{more}")

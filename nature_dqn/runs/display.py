@@ -1,5 +1,6 @@
 """What a run shows while it trains."""
 
+from ..errors import say
 from ..progress import Progress
 from .events import Evaluation, Row, Tick
 from .training import Training
@@ -24,7 +25,7 @@ class Display(Progress):
                 else f"score {event.score:.2f} in {event.games} games"
             )
             values = "" if event.v is None else f", V {event.v:.3f}, TD error {event.td_error:.4f}"
-            self.say(f"Evaluation at step {event.step:,}: {score}{values}")
+            say(f"Evaluation at step {event.step:,}: {score}{values}")
 
     def _status(self) -> str:
         agent, settings, score = (

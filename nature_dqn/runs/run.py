@@ -2,7 +2,6 @@
 
 import platform
 import shlex
-from collections.abc import Callable
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -11,7 +10,7 @@ import llvmlite.binding
 from ..agent.learner import Learner
 from ..arrays import State
 from ..atari.game import Game
-from ..errors import InputError, RunError
+from ..errors import InputError, RunError, say
 from ..network.model import Model
 from ..network.weights_file import first_not_finite, save_model
 from ..settings import Settings
@@ -45,7 +44,7 @@ class Run:
             **self.training.agent.learner.backend.platform(),
         }
 
-    def restore(self, state: State, say: Callable[[str], None]) -> None:
+    def restore(self, state: State) -> None:
         then, now = state["platforms"][-1]["platform"], self._platform()
         if then["rom_md5"] != now["rom_md5"]:
             raise InputError(
@@ -96,7 +95,7 @@ class Run:
                     ) from error
         if signals:
             command = shlex.join(["nature-dqn", "resume", str(self.folder.path.absolute())])
-            display.say(f"Stopped and saved at step {self.training.agent.steps:,}. To go on: {command}")
+            say(f"Stopped and saved at step {self.training.agent.steps:,}. To go on: {command}")
             raise Stopped(signals[0])
 
     def _follow(self, logs: Logs, display: Display, signals: list[int]) -> None:

@@ -1,4 +1,4 @@
-"""Writing a file so that a reader finds the old one or the new one, whole."""
+"""Writing files safely: a reader finds the old one or the new one, whole."""
 
 import json
 import os
@@ -40,6 +40,17 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {path}: {error.strerror}") from error
+
+
+def require_free(path: Path, option: str) -> None:
+    """Refuse to write `path` for this option if it exists, or could not be created."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already: give another --{option}, or delete it")
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not folder.is_dir():
+        raise InputError(f"cannot write {path}: {folder} is not a folder")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {path}: {folder} is read-only")
 
 
 def _sync(path: Path, mode: int) -> None:

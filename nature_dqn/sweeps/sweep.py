@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from ..errors import say
 from ..progress import Progress
 from ..storage.atomic import make_folder
 from .grid import Planned
@@ -33,7 +34,7 @@ def sweep(runs: list[Planned], options: SweepOptions) -> list[Status]:
             if outcome:
                 run, reason = outcome
                 statuses[run.folder] = status = status_of(pending.pop(run.folder), reason)
-                progress.say(f"{status.run} {status.state}{f': {reason}' if reason else ''}")
+                say(f"{status.run} {status.state}{f': {reason}' if reason else ''}")
             if outcome or time.monotonic() - looked > LOOK_SECONDS:
                 statuses |= {folder: status_of(run) for folder, run in pending.items()}
                 progress.update(steps_done(), f"{len(runs) - len(pending)} of {len(runs)} runs ended")

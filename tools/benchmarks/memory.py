@@ -41,7 +41,7 @@ def checkpoint_costs(run: Path) -> dict[str, float]:
     started, checkpoint = time.perf_counter(), Checkpoint(RunFolder(run))
     state = checkpoint.read_state()
     loaded = Run(RunFolder(run), Settings(**state["settings"]), checkpoint.read_network(), checkpoint)
-    loaded.restore(state, print)
+    loaded.restore(state)
     frames, process = loaded.training.agent.memory.frames, psutil.Process()
     costs = {"replay, MB": frames.nbytes / 1e6, "load, s": time.perf_counter() - started}
     del state

@@ -4,13 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..errors import printable
-from ..loading import is_ours, weights_path
-from ..network.architecture import Architecture, Convolution
-from ..network.weights_file import VERSION, read_model
-from .formats import read_legacy
-from .hints import Hints, hint_flag
-from .report import CHOICES, shown
+from .errors import printable
+from .legacy.formats import read_legacy
+from .legacy.hints import Hints, hint_flag
+from .legacy.report import CHOICES, shown
+from .loading import is_ours, weights_path
+from .network.architecture import Architecture, Convolution
+from .network.weights_file import VERSION, read_model
 
 Facts = dict[str, Any]
 
