@@ -23,6 +23,7 @@ class Progress:
         self._total, self._unit = total, unit
         self._marks = deque([(time.monotonic(), start)])
         self._latest: tuple[int, str | Callable[[], str]] = start, ""
+        self.is_paused = False  # other work is going on, whose time does not count in the rate
         self._on_terminal = sys.stderr.isatty()
         self._bar = rich.Progress(
             rich.BarColumn(bar_width=None, table_column=Column(ratio=1)),
@@ -55,7 +56,11 @@ class Progress:
 
     def _show(self) -> None:
         now, (done, status) = time.monotonic(), self._latest
-        self._marks.append((now, done))
+        latest, done_then = self._marks[-1]
+        if self.is_paused and done == done_then and len(self._marks) > 1:
+            self._marks = deque((then + now - latest, count) for then, count in self._marks)
+        else:
+            self._marks.append((now, done))
         while len(self._marks) > 2 and now - self._marks[1][0] > RATE_SECONDS:
             self._marks.popleft()
         then, done_then = self._marks[0]

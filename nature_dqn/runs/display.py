@@ -16,7 +16,7 @@ class Display(Progress):
         if self._quiet:
             return
         if isinstance(event, Tick):
-            self._evaluation_step = event.evaluation_step
+            self._evaluation_step, self.is_paused = event.evaluation_step, event.evaluation_step > 0
             self.update(self._training.agent.steps, self._status)
         elif isinstance(event, Evaluation):
             score = (
