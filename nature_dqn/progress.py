@@ -24,6 +24,7 @@ class Progress:
         self._marks = deque([(time.monotonic(), start)])
         self._latest: tuple[int, str | Callable[[], str]] = start, ""
         self.is_paused = False  # other work is going on, whose time does not count in the rate
+        self.opening = "", 0  # the name and end of a quicker first part, which cannot foretell the rest
         self._on_terminal = sys.stderr.isatty()
         self._bar = rich.Progress(
             rich.BarColumn(bar_width=None, table_column=Column(ratio=1)),
@@ -55,7 +56,19 @@ class Progress:
             self._show()
 
     def _show(self) -> None:
-        now, (done, status) = time.monotonic(), self._latest
+        done, status = self._latest
+        parts = [f"{done:,}/{self._total:,}", status() if callable(status) else status]
+        if rate := self._rate_at(done):
+            parts.insert(1, f"{rate:,.{0 if rate >= 10 else 2}f} {self._unit}/s")
+            parts.append(self._time_left(done, rate))
+        text = "  ".join(filter(None, parts))
+        if self._on_terminal:
+            self._bar.update(self._task, completed=done, description=text, refresh=True)
+        else:
+            say(text)
+
+    def _rate_at(self, done: int) -> float:
+        now = time.monotonic()
         latest, done_then = self._marks[-1]
         if self.is_paused and done == done_then and len(self._marks) > 1:
             self._marks = deque((then + now - latest, count) for then, count in self._marks)
@@ -64,16 +77,9 @@ class Progress:
         while len(self._marks) > 2 and now - self._marks[1][0] > RATE_SECONDS:
             self._marks.popleft()
         then, done_then = self._marks[0]
-        rate = (done - done_then) / max(now - then, 1e-9)
-        left = timedelta(seconds=round(min((self._total - done) / rate, 1e9))) if rate > 0 else "?"
-        parts = [
-            f"{done:,}/{self._total:,}",
-            f"{rate:,.{0 if rate >= 10 else 2}f} {self._unit}/s",
-            status() if callable(status) else status,
-            f"{left} left",
-        ]
-        text = "  ".join(part for part in parts if part)
-        if self._on_terminal:
-            self._bar.update(self._task, completed=done, description=text, refresh=True)
-        else:
-            say(text)
+        return max(done - done_then, 0) / max(now - then, 1e-9)
+
+    def _time_left(self, done: int, rate: float) -> str:
+        name, end = self.opening
+        end, what = (min(end, self._total), f" of the {name}") if done < end else (self._total, "")
+        return f"{timedelta(seconds=round(min((end - done) / rate, 1e9)))} left{what}"

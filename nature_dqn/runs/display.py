@@ -11,6 +11,7 @@ class Display(Progress):
         super().__init__(training.settings.steps, start=training.agent.steps)
         self._training, self._quiet = training, quiet
         self._evaluation_step = 0
+        self.opening = "warm-up", training.settings.learn_start
 
     def show(self, event: Row | Tick) -> None:
         if self._quiet:
@@ -28,12 +29,8 @@ class Display(Progress):
             say(f"Evaluation at step {event.step:,}: {score}{values}")
 
     def _status(self) -> str:
-        agent, settings, score = (
-            self._training.agent,
-            self._training.settings,
-            self._training.tally.recent_score,
-        )
+        training = self._training
         if self._evaluation_step:
-            return f"evaluating {self._evaluation_step:,}/{settings.eval_steps:,}"
-        phase = "warm-up  " if agent.steps <= settings.learn_start else ""
-        return f"{phase}ε {agent.epsilon:.3f}  score {'-' if score is None else f'{score:.1f}'}"
+            return f"evaluating {self._evaluation_step:,}/{training.settings.eval_steps:,}"
+        score = training.tally.recent_score
+        return f"ε {training.agent.epsilon:.3f}  score {'-' if score is None else f'{score:.1f}'}"

@@ -1,17 +1,38 @@
 from types import SimpleNamespace
 
+import pytest
+
 from nature_dqn import progress
 
 
-def test_a_pause_changes_neither_the_rate_nor_the_time_left(monkeypatch, capsys):
+@pytest.fixture
+def lines_after(monkeypatch, capsys):
+    """Return what a bar of 9,000 steps prints when it is told (done, is_paused) every ten seconds."""
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(progress, "time", clock)
-    with progress.Progress(9_000) as bar:
-        for done, is_paused in [(1_000, False), *[(1_000, True)] * 5, (2_000, False)]:
-            clock.now += 10
-            bar.is_paused = is_paused
-            bar.update(done)
-    assert capsys.readouterr().err.splitlines() == [
+
+    def run(updates, warm_up=0):
+        with progress.Progress(9_000) as bar:
+            bar.opening = "warm-up", warm_up
+            for done, is_paused in updates:
+                clock.now += 10
+                bar.is_paused = is_paused
+                bar.update(done)
+        return capsys.readouterr().err.splitlines()
+
+    return run
+
+
+def test_a_pause_changes_neither_the_rate_nor_the_time_left(lines_after):
+    assert lines_after([(1_000, False), *[(1_000, True)] * 5, (2_000, False)]) == [
         *["1,000/9,000  100 steps/s  0:01:20 left"] * 6,
         "2,000/9,000  100 steps/s  0:01:10 left",
+    ]
+
+
+def test_the_warm_up_foretells_only_its_own_end(lines_after):
+    assert lines_after([(0, False), (1_000, False), (2_000, False)], warm_up=1_500) == [
+        "0/9,000",
+        "1,000/9,000  50 steps/s  0:00:10 left of the warm-up",
+        "2,000/9,000  67 steps/s  0:01:45 left",
     ]
