@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..runs.record import Curve, Record
 
 SOURCES = {
-    "nnabla_rl_nature": "nnabla-rl, 2015 but for He's weights",
+    "nnabla_rl_nature": "nnabla-rl: He's weights, doubled gradient",
     "simple_dqn": "simple_dqn",
     "dopamine_tf_rmsprop": "Dopamine DQN, sticky actions",
     "dopamine_jax_adam": "Dopamine with Adam, sticky actions",
