@@ -12,6 +12,7 @@ from ..settings import Settings, resolve
 from ..storage.names import SETTINGS
 
 _NO_EFFECT_ON_SCORES = {"game", "seed", "threads", "save_every", "log_every"}
+NO_PART_OF_THE_AGENT = "backend", "steps", "eval_every", "eval_steps", "eval_epsilon"
 
 
 class Group(NamedTuple):
@@ -55,5 +56,8 @@ def _grouped(records: list[Record], ignored: set[str]) -> list[Group]:
         settings = record.settings
         named = changed_settings(settings, settings.preset) | {"backend": settings.backend}
         differences = [f"{name}={value}" for name, value in named.items() if name in varying]
-        groups[", ".join([settings.preset, *differences])][settings.game].append(record)
+        # Changes that every run shares tell no groups apart, but the preset's bare name would hide them.
+        shared = changed_settings(settings, settings.preset, {*NO_PART_OF_THE_AGENT, *varying})
+        base = f"modified {settings.preset}" if shared else settings.preset
+        groups[", ".join([base, *differences])][settings.game].append(record)
     return [Group(label, dict(sorted(games.items()))) for label, games in groups.items()]

@@ -8,10 +8,9 @@ from ..runs.record import Record
 from ..runs.tally import RECENT_GAMES
 from ..settings import Settings
 from ..storage.names import EVALUATIONS
-from .groups import Group, changed_settings
+from .groups import NO_PART_OF_THE_AGENT, Group, changed_settings
 
 PAPER_FRAMES = Settings().steps * Settings().action_repeat
-_NO_PART_OF_THE_AGENT = "backend", "steps", "eval_every", "eval_steps", "eval_epsilon"
 
 
 class Score(NamedTuple):
@@ -59,6 +58,6 @@ def _caveats(scores: list[Score], record: Record) -> list[str]:
         span = " to ".join(dict.fromkeys(f"{count / 1e6:.3g}M" for count in (frames[0], frames[-1])))
         kind = "shorter" if frames[0] < PAPER_FRAMES else "longer"
         caveats.insert(0, f"{kind} training: {span} frames, not {PAPER_FRAMES // 10**6}M")
-    if changes := changed_settings(record.settings, "nature", _NO_PART_OF_THE_AGENT):
+    if changes := changed_settings(record.settings, "nature", NO_PART_OF_THE_AGENT):
         caveats.append(f"not the 2015 settings: {', '.join(changes)}")
     return caveats

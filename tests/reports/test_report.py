@@ -90,6 +90,15 @@ def test_groups_and_their_spread(tmp_path):
     )
 
 
+def test_a_change_that_every_run_shares_shows_in_the_label(tmp_path):
+    logged(tmp_path / "he/a", filler="he")
+    logged(tmp_path / "he/b", filler="he", clip_delta=0.5)
+    logged(tmp_path / "same-agent", backend="filter", eval_steps=1000)
+    labels = [group.label for group in grouped(find_runs([tmp_path / "he"]))]
+    assert labels == ["modified nature", "modified nature, clip_delta=0.5"]
+    assert grouped(find_runs([tmp_path / "same-agent"]))[0].label == "nature"
+
+
 def test_names_stay_text(tmp_path):
     logged(tmp_path / "runs" / "=1+1 <img src=x>|", [1], init="$\\bad{$<b>")
     logged(tmp_path / "runs" / "plain", [2])
