@@ -57,7 +57,7 @@ def _grouped(records: list[Record], ignored: set[str]) -> list[Group]:
         named = changed_settings(settings, settings.preset) | {"backend": settings.backend}
         differences = [f"{name}={value}" for name, value in named.items() if name in varying]
         # Changes that every run shares tell no groups apart, but the preset's bare name would hide them.
-        shared = changed_settings(settings, settings.preset, {*NO_PART_OF_THE_AGENT, *varying})
+        shared = named.keys() - varying - set(NO_PART_OF_THE_AGENT)
         base = f"modified {settings.preset}" if shared else settings.preset
         groups[", ".join([base, *differences])][settings.game].append(record)
     return [Group(label, dict(sorted(games.items()))) for label, games in groups.items()]
