@@ -2,31 +2,13 @@
 
 import numpy as np
 import pytest
-from support import DATA
+from recorded_batch import ACTIONS, NEXT_STATES, ONLINE, RECORDED, REWARDS, STATES, TARGET, TERMINALS
 
 import nature_dqn as dqn
 from nature_dqn.agent.backend import create_backend
 from nature_dqn.network.architecture import Architecture, Head
 from nature_dqn.replay.batch import Batch
 from nature_dqn.settings import SolverSettings
-
-RECORDED = dict(np.load(DATA / "torch7" / "update.npz"))
-STATES, NEXT_STATES = RECORDED["frames"][:, :4], RECORDED["frames"][:, 1:]
-ACTIONS, REWARDS, TERMINALS = RECORDED["actions"], RECORDED["rewards"], RECORDED["terminals"]
-SHAPES = [(32, 4, 8, 8), (64, 32, 4, 4), (64, 64, 3, 3), (512, 3136), (6, 512)]
-
-
-def recipe(seed):
-    rng = np.random.RandomState(seed)
-    bounds = [float(RECORDED["gain"]) / np.sqrt(np.prod(shape[1:])) for shape in SHAPES]
-    return [
-        rng.uniform(-bound, bound, size).astype(np.float32)
-        for shape, bound in zip(SHAPES, bounds, strict=True)
-        for size in (shape, shape[:1])
-    ]
-
-
-ONLINE, TARGET = recipe(RECORDED["online_seed"]), recipe(RECORDED["target_seed"])
 
 
 def worst_error(tensors, prefix, origins=None):
