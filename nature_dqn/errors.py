@@ -34,8 +34,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     spellings = {name.lstrip("-").replace("-", "_"): name for name in known}
     name = word.lstrip("-").replace("-", "_")
     # A word of the field is no slip of the finger: where gamma has no meaning, it does not mean game.
-    meant = [ours for other, ours in SYNONYMS if other == name.lower()] or get_close_matches(
-        name, spellings, n=1
-    )
+    synonyms = [ours for other, ours in SYNONYMS if other == name.lower()]
+    meant = synonyms or get_close_matches(name, spellings, n=1, cutoff=0.7)
     close = [spellings[match] for match in meant if match in spellings]
     return f" Did you mean {close[0]}?" if close else ""

@@ -77,13 +77,10 @@ class NoisyParameters(Parameters):
 
     def _factors(self, layer: str) -> tuple[Floats, Floats]:
         """Return a layer's noise: (taps, channels) for its inputs, and (blocks, width) for its outputs."""
-        (taps, blocks, channels, width), own = (
-            self._layouts[layer].shape,
-            self.noise[self.noise_starts[layer] :],
-        )
-        return own[blocks * width :][: taps * channels].reshape(taps, -1), own[: blocks * width].reshape(
-            blocks, -1
-        )
+        taps, blocks, channels, width = self._layouts[layer].shape
+        own = self.noise[self.noise_starts[layer] :]
+        inputs, outputs = own[blocks * width :][: taps * channels], own[: blocks * width]
+        return inputs.reshape(taps, -1), outputs.reshape(blocks, -1)
 
     def set_noise(self, noise: Noise) -> None:
         for layer, (inputs, outputs) in noise.items():

@@ -19,11 +19,8 @@ def copy(destination: Array, source: Array) -> None:
 def padded(pictures: Array, above: int, left: int, height: int, width: int, filling: int = 0) -> Array:
     """Set (N, depth, H, W) pictures into frames of `height` × `width`, cutting off what does not fit."""
     count, depth, rows, columns = pictures.shape
-    result, length = (
-        np.full((count, depth, height, width), filling, pictures.dtype),
-        min(columns, width - left),
-    )
-    flat = result.reshape(-1)
+    result = np.full((count, depth, height, width), filling, pictures.dtype)
+    flat, length = result.reshape(-1), min(columns, width - left)
     for plane in range(count * depth):
         for y in range(min(rows, height - above)):
             source, destination = (plane * rows + y) * columns, (plane * height + above + y) * width + left

@@ -29,11 +29,8 @@ class Solver:
     def __init__(self, tower: Tower, settings: SolverSettings) -> None:
         self._tower, self._parameters, self._settings = tower, tower.parameters, settings
         self._threads = settings.thread_count if self._parameters.size >= SMALLEST_NETWORK else 1
-        self._rule, self._tasks, self._dtype = (
-            rule_for(settings),
-            tasks_of(tower.layers),
-            self._parameters.learned.dtype,
-        )
+        self._rule, self._tasks = rule_for(settings), tasks_of(tower.layers)
+        self._dtype = self._parameters.learned.dtype
         self.iteration = 0
         self._averages = aligned_zeros((len(self._rule.averages), self._parameters.size), self._dtype)
         self.history = dict(zip(self._rule.averages, self._averages, strict=True))
@@ -42,14 +39,14 @@ class Solver:
     def gradient(self, blobs: Blobs) -> Floats:
         """Return a backward pass's gradient, laid out like the parameters."""
         gradient = np.zeros((1, self._parameters.size), self._dtype)
-        _finish(self._shared(self._sweep(blobs, WRITE, gradient)))
+        self._sweep_now(blobs, WRITE, gradient)
         return np.asarray(gradient[0])
 
     def clipping_scale(self, blobs: Blobs) -> float:
         if not (bound := self._settings.max_grad_norm):
             return 1
         squares = np.zeros((len(self._tasks), 16), self._dtype)
-        _finish(self._shared(self._sweep(blobs, MEASURE, squares)))
+        self._sweep_now(blobs, MEASURE, squares)
         return bound / max(math.sqrt(squares.sum()), bound)
 
     def step(self, blobs: Blobs, scale: float, rate: float) -> None:
@@ -65,7 +62,7 @@ class Solver:
         constants = self._rule.constants(self.iteration)
         terms[:, 3 : 3 + len(constants)] = constants
         self._step = self._sweep(blobs, self._rule.use, self._averages, terms)
-        self._shared(self._step)
+        self._offer_to_helpers(self._step)
 
     def wait(self) -> None:
         """Help to finish the step.
@@ -77,14 +74,17 @@ class Solver:
         if self._step is step:  # another thread may have started the next
             self._step = None
 
-    def _shared(self, work: Sweep) -> Sweep:
+    def _sweep_now(self, blobs: Blobs, use: int, out: Floats) -> None:
+        work = self._sweep(blobs, use, out, np.ones((2, TERMS), self._dtype))
+        self._offer_to_helpers(work)
+        _finish(work)
+
+    def _offer_to_helpers(self, work: Sweep) -> None:
         for _ in range(self._threads - 1):
             Job(work, self._threads)
-        return work
 
-    def _sweep(self, blobs: Blobs, use: int, out: Floats, terms: Floats | None = None) -> Sweep:
+    def _sweep(self, blobs: Blobs, use: int, out: Floats, terms: Floats) -> Sweep:
         parameters, counters = self._parameters, np.zeros(len(self._tasks) + 1, np.int64)
-        terms = np.ones((2, TERMS), self._dtype) if terms is None else terms
         shared = blobs["pictures"], self._tower.layers, self._tasks, counters, parameters.noise
         work = partial(sweep, *shared, use, parameters.learned, out, terms)
         return lambda: work(order_of(len(self._tasks), thread_number(), self._threads))

@@ -1,6 +1,6 @@
 """The Backend protocol, on two Keras models and an optimizer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
@@ -82,13 +82,8 @@ class KerasBackend:
         return np.array(self._outputs[net](self._fed(states)))
 
     def activations(self, states: Array) -> dict[str, Floats]:
-        return dict(
-            zip(
-                self._architecture.layer_names,
-                map(np.array, self._activations(self._fed(states))),
-                strict=True,
-            )
-        )
+        tops = map(np.array, self._activations(self._fed(states)))
+        return dict(zip(self._architecture.layer_names, tops, strict=True))
 
     def anticipate(self, states: Array, filter: Floats, target: Floats, sample_weights: Floats) -> None:
         self._gradient.start(states, filter, target, sample_weights)
@@ -112,18 +107,18 @@ class KerasBackend:
         assign_neutral(self._to_change(net).trainable_weights, weights)
 
     def copy_to_target(self) -> None:
-        for target, online in zip(
-            self._nets["target"].trainable_weights, self._online.trainable_weights, strict=True
-        ):
+        for target, online in self._weight_pairs():
             target.assign(ops.copy(online))
 
     def blend_into_target(self, tau: float) -> None:
         self._blend(np.asarray([tau], self._dtype))
 
     def _move_target(self, tau: Tensor) -> None:
-        pairs = zip(self._nets["target"].trainable_weights, self._online.trainable_weights, strict=True)
-        for target, online in pairs:
+        for target, online in self._weight_pairs():
             target.assign_add(tau * (online - target))
+
+    def _weight_pairs(self) -> Iterator[tuple[keras.Variable, keras.Variable]]:
+        return zip(self._nets["target"].trainable_weights, self._online.trainable_weights, strict=True)
 
     def set_noise(self, noise: Noise, net: Net = "online") -> None:
         self._to_change(net).set_noise(noise)

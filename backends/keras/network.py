@@ -1,6 +1,7 @@
 """An `Architecture` as a Keras model, and its weights in the neutral layout."""
 
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,8 @@ from .framework import Tensor, Variables
 from .layers import NoisyDense, PixelConv2D, activation_function, max_pooled, scaled
 
 # Without AVX-512, oneDNN convolves a batch of one in unoptimized code, 100 times slower than one of two.
-_REPEATS_A_SINGLE_STATE = keras.backend.backend() == "tensorflow" and "+avx512f" not in TARGET_FEATURES
+_USES_ONEDNN = keras.backend.backend() == "tensorflow" and os.environ.get("TF_ENABLE_ONEDNN_OPTS", "0") != "0"
+_REPEATS_A_SINGLE_STATE = _USES_ONEDNN and "+avx512f" not in TARGET_FEATURES
 
 
 class QNetwork(keras.Model):  # type: ignore[misc]

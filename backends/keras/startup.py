@@ -10,10 +10,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Either framework would otherwise claim most of a GPU's memory, and a run needs little.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-if platform.machine() in (
-    "x86_64",
-    "AMD64",
-):  # these quicker kernels are otherwise off on older processors
+# TensorFlow leaves these quicker kernels off on older processors.
+if platform.machine() in ("x86_64", "AMD64"):
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 try:

@@ -63,11 +63,8 @@ class Learner(Network):
 
         Rewards are not clamped, and the target network changes only when `copy_to_target` is called.
         """
-        states, next_states, count = (
-            self._checked(states),
-            self._checked(next_states),
-            self.architecture.head.actions,
-        )
+        states, next_states = self._checked(states), self._checked(next_states)
+        count = self.architecture.head.actions
         if not np.isin(actions, np.arange(count)).all():
             raise InputError(f"actions must be indices from 0 to {count - 1}")
         discounts, weights = np.where(terminals, 0.0, self.settings.discount), np.ones(len(states))

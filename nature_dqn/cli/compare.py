@@ -17,7 +17,7 @@ from .flags import add_flags, add_training_flags, given
 from .hints import add_hint_flags, given_hints
 
 if TYPE_CHECKING:
-    from nature_dqn.comparison.original import Repetition
+    from nature_dqn.comparison.repetition import Repetition
     from nature_dqn.comparison.result import Comparison
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")

@@ -48,10 +48,8 @@ def make_sampler(memory: ReplayMemory, settings: Settings, rng: TorchRandom) -> 
 def make_agent(learner: Learner, settings: Settings, rng: TorchRandom) -> Agent:
     history = History(settings.history, settings.history_start)
     actor = Actor(learner.q_values, learner.architecture.head.actions, history, rng)
-    memory, rewards = (
-        make_memory(settings),
-        Rewards(settings.min_reward, settings.max_reward, settings.rescale_rewards),
-    )
+    memory = make_memory(settings)
+    rewards = Rewards(settings.min_reward, settings.max_reward, settings.rescale_rewards)
     replay = Replay(memory, make_sampler(memory, settings, rng), rewards, settings.validation_size)
     schedule = Schedule(**{name: getattr(settings, name) for name in Schedule.__annotations__})
     return Agent(actor, replay, learner, schedule)

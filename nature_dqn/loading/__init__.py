@@ -1,5 +1,14 @@
 """Opening a network from any file, and fitting it to a game."""
 
-from .opening import SHIPPED, Source, load_network, open_model, run_steps, source_name, weights_path
+from .opening import load_network, open_model
+from .sources import Source, run_steps, shipped_agent, source_name, weights_path
 
-__all__ = ["SHIPPED", "Source", "load_network", "open_model", "run_steps", "source_name", "weights_path"]
+__all__ = [
+    "Source",
+    "load_network",
+    "open_model",
+    "run_steps",
+    "shipped_agent",
+    "source_name",
+    "weights_path",
+]

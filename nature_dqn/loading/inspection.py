@@ -4,17 +4,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nature_dqn.environments.atari.names import unused_actions
 from nature_dqn.errors import say
 from nature_dqn.formats.hints import Hints, hint_flag
 from nature_dqn.formats.report import CHOICES, shown
 from nature_dqn.network.architecture import Activation, Architecture, Convolution
-from nature_dqn.network.weights_file import VERSION, read_model
+from nature_dqn.network.weights_file import read_model
 from nature_dqn.settings.resolve import checked_values
+from nature_dqn.storage.tree import format_version
 from nature_dqn.tables import text_table
 
-from .matching import matched_settings, outputs_of, outputs_text
-from .opening import is_ours, read_for_game, weights_path
+from .matching import matched_settings, outputs_of, outputs_text, warn_of_unused_actions
+from .opening import read_for_game
+from .sources import is_ours, weights_path
 
 Facts = dict[str, Any]
 
@@ -25,18 +26,13 @@ def inspected(path: Path, hints: dict[str, Any], game: dict[str, Any]) -> Facts:
     reading = None if is_ours(file) else read_for_game(file, given, Hints.of(hints))
     model = reading.model() if reading else read_model(file)
     settings = matched_settings(model, given) if given else model.game_settings
-    if (
-        settings.get("game")
-        and "action_set" in given
-        and (warning := unused_actions(settings["game"], given["action_set"]))
-    ):
-        say(warning)
+    warn_of_unused_actions(settings, given, say)
     provenance, architecture = dict(model.provenance), model.architecture
     findings = provenance.pop("findings", {})
     unknown = [name for name, finding in findings.items() if finding["status"] == "unknown"]
     return {
         "file": str(file),
-        "producer": f"nature-dqn, format {VERSION}" if is_ours(file) else provenance.pop("producer"),
+        "producer": provenance.pop("producer") if reading else f"nature-dqn, format {format_version(file)}",
         "input_shape": architecture.input_shape,
         "layers": _layers(architecture),
         "head": asdict(architecture.head) | {name: "unknown" for name in unknown if name == "dueling"},

@@ -1,5 +1,6 @@
 """Fitting a network to a game: its outputs to an action set, and its input to the observations."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from nature_dqn.environments.atari.names import (
     buttons_of,
     explicit,
     game_name,
+    unused_actions,
 )
 from nature_dqn.errors import InputError
 from nature_dqn.network.model import Model
@@ -70,6 +72,15 @@ def _action_set_with(outputs: int, game: str, preferred: str | None) -> str:
     )
 
 
+def warn_of_unused_actions(
+    settings: dict[str, Any], given: dict[str, Any], say: Callable[[str], None]
+) -> None:
+    """Only an action set that the user gave is doubted."""
+    game = settings.get("game")
+    if game and "action_set" in given and (warning := unused_actions(game, given["action_set"])):
+        say(warning)
+
+
 def outputs_of(settings: dict[str, Any]) -> dict[str, Any]:
     """Return the `buttons` of a network's outputs and their `action_set`, if its game is known."""
     if not settings.get("game"):
@@ -82,6 +93,5 @@ def outputs_of(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def outputs_text(action_set: str, buttons: list[str]) -> str:
-    return (
-        f"{', '.join(f'{index} {button}' for index, button in enumerate(buttons))} (action set {action_set})"
-    )
+    listing = ", ".join(f"{index} {button}" for index, button in enumerate(buttons))
+    return f"{listing} (action set {action_set})"

@@ -5,9 +5,8 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-from nature_dqn.environments.atari.names import is_game_name, unused_actions
 from nature_dqn.errors import InputError, say
 from nature_dqn.formats import report
 from nature_dqn.formats.detection import read_legacy
@@ -18,17 +17,15 @@ from nature_dqn.network.weights_file import read_model
 from nature_dqn.settings import GameSettings
 from nature_dqn.settings.groups import RAM_BYTES
 from nature_dqn.settings.resolve import checked_values
-from nature_dqn.storage import seal
-from nature_dqn.storage.names import BEST, SETTINGS, WEIGHTS
-from nature_dqn.storage.paths import StrPath, user_path
+from nature_dqn.storage.names import SETTINGS
+from nature_dqn.storage.paths import StrPath
 
-from .matching import matched_settings
+from .matching import matched_settings, warn_of_unused_actions
+from .sources import Source, is_ours, path_of, source_name
 
 if TYPE_CHECKING:
     from nature_dqn.agent.network import Network
 
-Source: TypeAlias = "StrPath | Network | Model"
-SHIPPED = Path(__file__).parent.with_name("agents")
 Say = Callable[[str], None]
 _log = logging.getLogger("nature_dqn")
 
@@ -57,93 +54,36 @@ def open_model(
     With a game, what a legacy file leaves open is settled by playing it on `backend`.
     """
     given, checked_hints, name = checked_values(game_settings), Hints.of(hints), source_name(source)
-    if isinstance(source, str | os.PathLike) and not is_ours(Path(name)):
+    if path_of(source) and not is_ours(Path(name)):
         model = _open_legacy(Path(name), given, checked_hints, backend, say, needs_game)
     else:
-        model = (
-            read_model(name)
-            if isinstance(source, str | os.PathLike)
-            else source
-            if isinstance(source, Model)
-            else source.model()
-        )
-        if _is_folder(source):
-            say(f"Using {name}, from step {model.provenance.get('step', 0):,}.")
-        if checked_hints != Hints():
-            say(f"{name} describes itself, so the hints for legacy files are not used.")
-        own = model.game_settings.get("env") or model.game_settings.get("game")
-        if needs_game and ":" in (own or "") and not given.get("env") and not _is_run(source):
-            raise InputError(
-                f"{name} plays {own}. A weights file never imports code: if you trust it, pass it as --env."
-            )
-        model = _for_game(model, name, given, needs_game)
-        if own and own != (task := GameSettings(**model.game_settings).task):
-            say(f"{name} was trained on {own}, and now plays {task}.")
-    game = model.game_settings.get("game")
-    if game and "action_set" in given and (warning := unused_actions(game, given["action_set"])):
-        say(warning)
+        model = _open_ours(source, given, checked_hints, say, needs_game)
+    warn_of_unused_actions(model.game_settings, given, say)
     if model.architecture.head.policy:
         say(f"{name} is not a Q-network: its outputs are a policy's logits, and the largest is played.")
     return model
 
 
-def source_name(source: Source) -> str:
-    return (
-        str(weights_path(user_path(source)))
-        if isinstance(source, str | os.PathLike)
-        else "the loaded network"
-    )
-
-
-def run_steps(source: Source) -> int | None:
-    """Return the steps that a run has saved, given its folder or a network in it."""
-    folder = Path(source_name(source)).parent
-    if not isinstance(source, str | os.PathLike) or not all(
-        (folder / name).exists() for name in (SETTINGS, WEIGHTS)
-    ):
-        return None
-    steps: int | None = read_model(folder / WEIGHTS).provenance.get("step")
-    return steps
-
-
-def _is_folder(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike) and user_path(source).is_dir()
-
-
-def _is_run(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike) and (user_path(source) / SETTINGS).is_file()
-
-
-def weights_path(path: Path) -> Path:
-    """Return the file itself, a shipped agent by its game, or a run's best network or else its latest."""
-    if (
-        not path.exists()
-        and len(path.parts) == 1
-        and (shipped := SHIPPED / f"{path.name.lower()}.h5").exists()
-    ):
-        return shipped
-    if not path.exists() and is_game_name(str(path)) and not Path(f"{path}.index").exists():
-        games = ", ".join(sorted(agent.stem for agent in SHIPPED.glob("*.h5")))
-        raise InputError(f"{path} does not exist, and an agent is shipped only for {games}")
-    if not path.is_dir():
-        return path
-    for name in (BEST, WEIGHTS):
-        if (path / name).exists():
-            return path / name
-    if len(checkpoints := sorted([*path.glob("*.index"), *path.glob("variables/variables.index")])) == 1:
-        return checkpoints[0]  # TensorFlow's, perhaps in a SavedModel
-    choice = f": give one of its TensorFlow checkpoints, such as {checkpoints[-1]}" if checkpoints else ""
-    raise InputError(f"{path} is a folder with neither {BEST} nor {WEIGHTS}{choice}")
-
-
-def is_ours(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return seal.is_marked(file.read(len(seal.MARK)))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+def _open_ours(source: Source, given: dict[str, Any], hints: Hints, say: Say, needs_game: bool) -> Model:
+    name, path = source_name(source), path_of(source)
+    if isinstance(source, str | os.PathLike):
+        model = read_model(name)
+    else:
+        model = source if isinstance(source, Model) else source.model()
+    if path and path.is_dir():
+        say(f"Using {name}, from step {model.provenance.get('step', 0):,}.")
+    if hints != Hints():
+        say(f"{name} describes itself, so the hints for legacy files are not used.")
+    own = model.game_settings.get("env") or model.game_settings.get("game")
+    is_run = path and (path / SETTINGS).is_file()
+    if needs_game and ":" in (own or "") and not given.get("env") and not is_run:
+        raise InputError(
+            f"{name} plays {own}. A weights file never imports code: if you trust it, pass it as --env."
+        )
+    model = _for_game(model, name, given, needs_game)
+    if own and own != (task := GameSettings(**model.game_settings).task):
+        say(f"{name} was trained on {own}, and now plays {task}.")
+    return model
 
 
 def _for_game(model: Model, file: StrPath, given: dict[str, Any], needs_game: bool) -> Model:

@@ -85,8 +85,6 @@ class Episode:
     def _actor(self, model: Model, rng: np.random.Generator) -> Actor:
         from nature_dqn.agent.network import Network
 
-        network, own = (
-            Network.for_play(model, self._plan.play.backend, threads=1),
-            GameSettings(**model.game_settings),
-        )
+        network = Network.for_play(model, self._plan.play.backend, threads=1)
+        own = GameSettings(**model.game_settings)
         return Actor(network.q_values, len(self.game.actions), History(own.history, own.history_start), rng)

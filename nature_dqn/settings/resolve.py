@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,6 @@ Configs = StrPath | Sequence[StrPath] | None
 
 DECLARED = {declared.name: declared for declared in fields(Settings)}
 LARGEST_TOML = 1 << 20
-NO_EFFECT_ON_SCORES = {"preset", "game", "env", "seed", "threads"}
-NO_EFFECT_ON_SCORES |= {"save_every", "save_versions", "log_every", "layers_every"}
-NO_PART_OF_THE_AGENT = "backend", "steps", "eval_every", "eval_steps", "eval_epsilon"
 
 
 def resolve(config: Configs = None, **overrides: Any) -> Settings:
@@ -148,28 +145,6 @@ def read_config(
         return check(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-
-
-def changed_settings(settings: Settings, preset: str, ignored: Collection[str] = ()) -> dict[str, Any]:
-    """Return the settings that depart from a preset in a way that can change a score.
-
-    What another protocol or a Gymnasium environment entails is no further change.
-    """
-    defaults = conventions(settings.env, settings.width if settings.vectors else None)
-    usual = asdict(Settings(**chosen_values([{"preset": preset}], over=defaults)))
-    if settings.protocol != usual["protocol"]:
-        usual |= PROTOCOLS[settings.protocol].training
-    return {
-        name: value
-        for name, value in asdict(settings).items()
-        if value != usual[name]
-        and name not in {*NO_EFFECT_ON_SCORES, *ignored}
-        and not unmet_need(DECLARED[name], settings)
-    }
-
-
-def is_2015_agent(settings: Settings) -> bool:
-    return not settings.env and not changed_settings(settings, "nature", NO_PART_OF_THE_AGENT)
 
 
 def to_toml(settings: Settings) -> str:

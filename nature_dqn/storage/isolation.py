@@ -79,16 +79,10 @@ def _serve(name: str, limit: int, seconds: int, memory: int) -> None:
     except InputError as error:
         out.write(json.dumps({"refusal": str(error)}).encode())
     except Exception as error:  # libraries report damage under many types
-        cause = (
-            "truncated"
-            if "truncated file" in str(error)
-            else "damaged"
-            if parser is hdf5
-            else "truncated or damaged"
-        )
-        out.write(
-            json.dumps({"refusal": f"it is {cause} ({parser.LIBRARY} says {str(error)[:200]!r})"}).encode()
-        )
+        cause = "damaged" if parser is hdf5 else "truncated or damaged"
+        cause = "truncated" if "truncated file" in str(error) else cause
+        refusal = f"it is {cause} ({parser.LIBRARY} says {str(error)[:200]!r})"
+        out.write(json.dumps({"refusal": refusal}).encode())
     else:
         out.write(json.dumps({"groups": groups, "arrays": list(arrays)}).encode() + b"\n")
         for array in arrays.values():

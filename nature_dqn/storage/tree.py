@@ -74,6 +74,11 @@ def read_tree(
     return tree
 
 
+def format_version(path: Path) -> int:
+    """Return the version of a file that `read_tree` has accepted."""
+    return int(hdf5.parse(path.read_bytes(), LARGEST_FILE).groups[""]["format_version"])
+
+
 def _without_arrays(value: Any, path: str, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[path] = value

@@ -111,6 +111,11 @@ def test_inspect_shows_our_file(ours, capsys):
     assert all(part in text for part in ("nature-dqn, format 2", "Torch7", "0,3,4", "padding 1, ReLU"))
 
 
+def test_inspect_gives_an_older_files_own_version(capsys):
+    assert command("inspect", LEGACY.parent / "formats/weights_v1.h5") == 0
+    assert "nature-dqn, format 1" in capsys.readouterr().out
+
+
 def test_a_name_in_a_file_cannot_steer_the_terminal(tmp_path, capsys):
     layer = {"class_name": "Odd\x1b[2J", "config": {"name": "odd\x1b[2J"}}
     assert (
@@ -127,7 +132,8 @@ def test_an_architecture_in_another_encoding_is_named(tmp_path):
         open_model(LEGACY / "caffe_nature.caffemodel.h5", {}, {"architecture": saved}, needs_game=False)
 
 
-def test_a_game_without_a_shipped_agent_is_told_from_a_missing_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["seaquest", "pong-v2", "pong.bin", "ALE/Pong-v5"])
+def test_only_a_shipped_agents_plain_name_stands_for_it(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(InputError, match="an agent is shipped only for pong"):
-        open_model("breakout", {}, {})
+    with pytest.raises(InputError, match=r"does not exist, and is not the name of a shipped agent \(.*pong"):
+        open_model(name, {}, {})

@@ -177,6 +177,10 @@ def test_groups_and_their_spread(tmp_path):
         ([{}, {"protocol": "sticky"}], ["nature, protocol=2015", "nature, protocol=sticky"]),
         ([{}, {"n_step": 3, "discount": 0.9, "batch_size": 8}], ["nature", "modified nature, discount=0.9"]),
         ([{"steps": 5}, {"steps": 6}], ["nature, steps=5", "nature, steps=6"]),
+        (
+            [{"steps": 5}, {"steps": 6}, {"preset": "double", "steps": 5}, {"preset": "double", "seed": 2}],
+            ["nature, steps=5", "nature, steps=6", "double"],
+        ),
     ],
 )
 def test_a_label_is_the_least_that_tells_a_group_apart(tmp_path, runs, labels):

@@ -15,7 +15,7 @@ from nature_dqn.agent.replay.memory import End, ReplayMemory
 from nature_dqn.agent.replay.prioritized import PrioritizedSampler
 from nature_dqn.environments.atari.game import Game
 from nature_dqn.experiments.runs.training import Training
-from nature_dqn.loading import SHIPPED, open_model
+from nature_dqn.loading import open_model, shipped_agent
 from nature_dqn.settings import resolve
 from nature_dqn_backends.filter.net import Net
 from nature_dqn_backends.filter.parameters import NoisyParameters
@@ -27,8 +27,8 @@ Parts = dict[str, list[tuple[type, str]]]  # the methods that make up each
 
 
 def _training(game: str, **settings: Any) -> Training:
-    is_shipped = (SHIPPED / f"{game}.h5").exists() and settings.get("preset", "nature") == "nature"
-    model = open_model(game, {}, {}) if is_shipped else None
+    trained = shipped_agent(game) if settings.get("preset", "nature") == "nature" else None
+    model = open_model(trained, {}, {}) if trained else None
     return Training(resolve(game=game, backend="filter", epsilon_start=0.1, **settings), model)
 
 

@@ -74,10 +74,8 @@ def uct_rate(game: str, steps: int, workers: int) -> float:
 
 def bare_emulator_rate(game: str, frames: int) -> float:
     played = Game(game)
-    ale, actions = (
-        played.emulator.ale,
-        np.random.default_rng(0).choice(played.actions, 100).repeat(4).tolist(),
-    )
+    ale = played.emulator.ale
+    actions = np.random.default_rng(0).choice(played.actions, 100).repeat(4).tolist()
     start, started = ale.cloneState(), time.perf_counter()
     for _ in range(frames // len(actions)):  # the same stretch of the game that a search sees
         ale.restoreState(start)

@@ -49,10 +49,8 @@ def observe(frames: Sequence[Bytes], settings: GameSettings) -> Bytes:
         return np.array(Image.fromarray(grey_bytes).resize(size, Image.Resampling.BILINEAR))
     import cv2
 
-    method = {"area": cv2.INTER_AREA, "bilinear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}[
-        settings.resize
-    ]
-    return np.asarray(cv2.resize(grey_bytes, size, interpolation=method), np.uint8)
+    methods = {"area": cv2.INTER_AREA, "bilinear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
+    return np.asarray(cv2.resize(grey_bytes, size, interpolation=methods[settings.resize]), np.uint8)
 
 
 def luminance(frames: Sequence[Bytes], settings: GameSettings) -> Floats:

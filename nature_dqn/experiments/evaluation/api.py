@@ -81,11 +81,8 @@ class Evaluator:
                 watchers.append(stack.enter_context(Video(Path(options.video), network, player.settings)))
             for news in play_games(player, protocol.episodes, watch=watch if render_mode else None):
                 if isinstance(news, FinishedGame):
-                    yield (
-                        result := replace(
-                            result, games=(*result.games, news), best_actions=player.best_actions
-                        )
-                    )
+                    result = replace(result, games=(*result.games, news), best_actions=player.best_actions)
+                    yield result
                 elif on_step:
                     on_step(news)
             if options.out:

@@ -156,9 +156,8 @@ def _layers(groups: list[Group]) -> Drawing:
         caption += f" These are {MOST_LAYER_GAMES} of the games: --only game=NAME shows another."
     rows = [(game, figure) for game in games[:MOST_LAYER_GAMES] for figure in _LAYER_FIGURES]
     named = (name.partition("weight_mean_")[2] for run in runs for name in run.columns(LAYERS))
-    layers = sorted(
-        set(filter(None, named)), key=lambda name: (not name[-1].isdigit(), name)
-    )  # the head is last
+    # The head's layers have no number, and come last.
+    layers = sorted(set(filter(None, named)), key=lambda name: (not name[-1].isdigit(), name))
     cells = [(*row, layer) for row in rows for layer in layers]
     lines = [
         _our_lines(groups, game, partial(curves.layer_figures, column=f"{size}_{layer}"))

@@ -8,7 +8,8 @@ from nature_dqn.errors import InputError
 from nature_dqn.experiments.runs.record import Record
 from nature_dqn.experiments.runs.start import own_changes
 from nature_dqn.settings import Settings
-from nature_dqn.settings.resolve import DECLARED, NO_PART_OF_THE_AGENT, changed_settings
+from nature_dqn.settings.changes import NO_PART_OF_THE_AGENT, changed_settings
+from nature_dqn.settings.resolve import DECLARED
 
 
 class Group(NamedTuple):
@@ -36,11 +37,10 @@ def changes_of(settings: Settings) -> dict[str, Any]:
 
 def grouped(records: list[Record], tell: Callable[[str], None]) -> list[Group]:
     """Runs of different lengths share a group, unless that would count a seed twice."""
-    records = _without_copies(records, tell)
-    groups = _grouped(records, by_length=False)
-    cells = [runs for group in groups for runs in group.games.values()]
-    if any(len({run.settings.seed for run in runs}) < len(runs) for runs in cells):
-        groups = _grouped(records, by_length=True)
+    groups = []
+    for group in _grouped(_without_copies(records, tell), by_length=False):
+        seeds = {(run.settings.task, run.settings.seed) for run in group.runs}
+        groups += [group] if len(seeds) == len(group.runs) else _grouped(group.runs, by_length=True)
     return [group._replace(label=_label(group, groups)) for group in groups]
 
 
@@ -65,9 +65,8 @@ def _without_copies(records: list[Record], tell: Callable[[str], None]) -> list[
     """One seed gives one result. Of the runs that share it and all settings, keep the most advanced."""
     alike = defaultdict(list)
     for run in records:
-        alike[run.settings.task, run.settings.seed, *_traits(run.settings, by_length=True).items()].append(
-            run
-        )
+        traits = _traits(run.settings, by_length=True)
+        alike[run.settings.task, run.settings.seed, *traits.items()].append(run)
     kept = []
     for runs in alike.values():
         first, *copies = sorted(runs, key=lambda run: (-run.steps, -len(run.finals)))

@@ -8,8 +8,8 @@ from nature_dqn.experiments.runs.record import Final, Record
 from nature_dqn.experiments.runs.stats import RECENT_GAMES
 from nature_dqn.published.scores import NATURE_SCORES, Baseline, PublishedScores, baseline_of
 from nature_dqn.settings import Settings
+from nature_dqn.settings.changes import is_2015_agent
 from nature_dqn.settings.protocols import PROTOCOLS
-from nature_dqn.settings.resolve import is_2015_agent
 from nature_dqn.storage.names import EVALUATIONS
 
 from .groups import Group, changes_of

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from nature_dqn.errors import say
 from nature_dqn.progress import Progress
 from nature_dqn.published.original import deepmind_curve, logged_curve
-from nature_dqn.settings.resolve import is_2015_agent
+from nature_dqn.settings.changes import is_2015_agent
 from nature_dqn.silence import discard
 
 from .events import Evaluation, Row, Tick

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 from nature_dqn.settings import Settings
-from nature_dqn.settings.resolve import is_2015_agent
+from nature_dqn.settings.changes import is_2015_agent
 
 PLATEAU_STEPS = 1_500_000  # of the 2015 program on Breakout and Pong
 

@@ -138,9 +138,8 @@ class Run:
                     if isinstance(event, Evaluation):
                         self._keep_if_best(event.score)
                     continue
-                if (
-                    unseen
-                ):  # callbacks wait for the end of the step, where a checkpoint can follow their error
+                # Callbacks wait for the end of the step, where a checkpoint can follow their error.
+                if unseen:
                     failure, unseen = self._call_back(unseen, logs), []
                 if is_saved := event.checkpoint_due:
                     self._save_with(logs)

@@ -11,11 +11,10 @@ from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.catalogue import FROM_INIT, build_architecture, network_settings
 from nature_dqn.parts import load_part
 from nature_dqn.settings import GameSettings, Settings
+from nature_dqn.settings.changes import NO_EFFECT_ON_SCORES, changed_settings
 from nature_dqn.settings.presets import PRESETS
 from nature_dqn.settings.resolve import (
-    NO_EFFECT_ON_SCORES,
     Layer,
-    changed_settings,
     chosen_values,
     conventions,
     is_record,

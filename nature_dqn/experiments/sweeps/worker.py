@@ -43,9 +43,8 @@ def _store(folder: Path, result: dict[str, Any]) -> None:
     free = next(name for n in count(2) if not (name := path.with_stem(f"{path.stem}-{n}")).exists())
     if path.exists():
         earlier = json.loads(path.read_bytes())
-        if earlier.get(
-            "by_sweep", "steps" in earlier and "sha256" not in earlier
-        ):  # the latter: version 0.1's
+        is_from_version_0_1 = "steps" in earlier and "sha256" not in earlier  # only its sweeps wrote steps
+        if earlier.get("by_sweep", is_from_version_0_1):
             path.rename(free)
         else:
             path = free

@@ -104,10 +104,8 @@ class _Builder:
             options: dict[str, Any]
             if isinstance(layer, Convolution):
                 layer, weight = _evenly_padded(layer, weight, shape)
-                kind, options = (
-                    "Convolution",
-                    {"convolution_param": {"num_output": layer.filters, **_window(layer)}},
-                )
+                kind = "Convolution"
+                options = {"convolution_param": {"num_output": layer.filters, **_window(layer)}}
             else:
                 kind, options = "InnerProduct", {"inner_product_param": {"num_output": layer.units}}
             top = self._add(kind, name, top, arrays=(weight, bias), param=param, **options)

@@ -56,10 +56,8 @@ class Call(NamedTuple):
 
     @property
     def channels_first(self) -> bool:
-        return self.config.get("data_format", self.config.get("dim_ordering", "th")) in (
-            "channels_first",
-            "th",
-        )
+        ordering = self.config.get("data_format", self.config.get("dim_ordering", "th"))
+        return ordering in ("channels_first", "th")
 
 
 def applied(call: Call, hints: Hints) -> Value:

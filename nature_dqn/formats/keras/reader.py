@@ -35,17 +35,12 @@ def read_archive(archive: Archive, hints: Hints) -> StoredNetwork | None:
 
 def read_keras(weights: KerasWeights, stored_json: str | None, hints: Hints) -> StoredNetwork:
     text = read_text(hints.architecture) if hints.architecture else stored_json
-    network = (
-        read_bare(weights, hints) if text is None else read_graph(parse_description(text), weights, hints)
-    )
+    if text is None:
+        network, form = read_bare(weights, hints), "weights only"
+    else:
+        network = read_graph(parse_description(text), weights, hints)
+        form = "weights and architecture" if hints.architecture else "whole model"
     theano = weights.theano.value if hints.flip is None else hints.flip
     network.same = "theano" if theano else "tensorflow"
-    form = (
-        "weights only"
-        if text is None
-        else "weights and architecture"
-        if hints.architecture
-        else "whole model"
-    )
     network.producer = f"Keras {weights.version}{' on Theano' * weights.theano.value}, {form}"
     return network.found(flip=weights.theano)

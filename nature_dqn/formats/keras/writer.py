@@ -73,9 +73,8 @@ def _applied(layer: keras.Layer, bottom: Tensor, *weights: Floats) -> Tensor:
 def _pooled(top: Tensor, pooling: MaxPooling, sides: tuple[int, ...]) -> Tensor:
     is_same = pooling.padding == tuple(map(same_padding, sides, pooling.kernel, pooling.stride))
     if not is_same and pooling.padding != NO_PADDING:
-        top = keras.ops.pad(
-            top, ((0, 0), *pooling.padding, (0, 0)), constant_values=-3e38
-        )  # JSON has no -inf
+        lowest = -3e38  # JSON has no -inf
+        top = keras.ops.pad(top, ((0, 0), *pooling.padding, (0, 0)), constant_values=lowest)
     return layers.MaxPooling2D(pooling.kernel, pooling.stride, "same" if is_same else "valid", **_LAST)(top)
 
 

@@ -82,8 +82,6 @@ def _read_nature_cnn(network: StoredNetwork, shape: list[int], scales: bool) -> 
 def _average_quantiles(network: StoredNetwork, actions: int) -> None:
     """QR-DQN's outputs are (quantiles, actions). Their mean folds into the last layer."""
     last = network.chain[-1]
-    weight, bias = (
-        last.weight.reshape(-1, actions, last.inputs).mean(0),
-        last.bias.reshape(-1, actions).mean(0),
-    )
+    weight = last.weight.reshape(-1, actions, last.inputs).mean(0)
+    bias = last.bias.reshape(-1, actions).mean(0)
     network.chain = (*network.chain[:-1], replace(last, weight=weight, bias=bias))
