@@ -46,6 +46,13 @@ def test_a_checkpoint_by_any_of_its_files(in_process, tmp_path, ending):
     assert_gives(path, EXPECTED["tf1_scoped"], AT_84)
 
 
+def test_a_checkpoint_named_after_a_game_comes_before_the_shipped_agent(in_process, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file in MORE.glob("tf1_scoped.*"):
+        shutil.copy(file, f"pong{file.suffix}")
+    assert_gives("pong", EXPECTED["tf1_scoped"], AT_84)
+
+
 @pytest.mark.parametrize(
     ("ending", "cause"), [(".index", ".data file"), (".data-00000-of-00001", "index is missing")]
 )

@@ -166,6 +166,7 @@ def test_numbers(text, number):
         ("train --target_q 10", "Did you mean --target-every"),
         ("train --games pong", "Did you mean --game?"),
         ("eval pong --gamma 0.9", "does not take --gamma 0.9.\n"),
+        ("eval pong --steps 5", "does not take --steps 5.\n"),  # --strides is too far off to suggest
         ("train --atoms 51", "atoms has no effect without distributional"),
         ("train --priority-alpha 1", "without prioritized"),
         ("train --noisy-sigma 1", "without noisy"),
