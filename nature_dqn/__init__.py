@@ -6,17 +6,17 @@ from typing import Any
 # Imported on first use, so that `--help` does not wait for NumPy, Numba or the emulator.
 _HOMES = {
     "Batch": "agent.replay.batch",
-    "Event": "experiments.runs.callbacks",
+    "Event": "runs.callbacks",
     "Game": "environments.atari.game",
     "InputError": "errors",
-    "create_learner": "experiments.assembly",
-    "evaluate": "experiments.evaluation.api",
+    "create_learner": "runs.assembly",
+    "evaluate": "api.evaluating",
     "load_network": "loading",
-    "load_replay": "experiments.runs.stored_replay",
-    "make_env": "environments.to_gymnasium",
+    "load_replay": "runs.stored_replay",
+    "make_env": "api.make_env",
     "preprocess": "environments.atari.preprocessing",
-    "resume": "experiments.runs.api",
-    "train": "experiments.runs.api",
+    "resume": "api.training",
+    "train": "api.training",
 }
 __all__ = list(_HOMES)
 

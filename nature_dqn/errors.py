@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
 
-from .synonyms import SYNONYMS
+from nature_dqn.console.synonyms import SYNONYMS
 
 
 class InputError(ValueError):

@@ -11,10 +11,10 @@ from nature_dqn.agent.backend import Losses, OptimizerState
 from nature_dqn.agent.backend import Net as NetName
 from nature_dqn.arrays import Array, Floats
 from nature_dqn.errors import InputError
+from nature_dqn.machine.anticipation import Anticipation
+from nature_dqn.machine.jobs import Job
 from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.initializers import Noise
-from nature_dqn.pipeline.anticipation import Anticipation
-from nature_dqn.pipeline.jobs import Job
 from nature_dqn.settings import SolverSettings
 
 from .abilities import refusal

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nature_dqn.arrays import Floats, Ints
-from nature_dqn.compiling import inlined, kernel
+from nature_dqn.machine.compiling import inlined, kernel
 
 from . import pointwise, products
 from .patches import distinct_pairs, distinct_windows

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nature_dqn.arrays import Floats
-from nature_dqn.compiling import kernel
+from nature_dqn.machine.compiling import kernel
 
 from .blob import Blob, Blobs
 from .layers import Layer

@@ -7,7 +7,7 @@ So a layer has one output row for each distinct window, and one product for each
 import numpy as np
 
 from nature_dqn.arrays import Array, Ints
-from nature_dqn.compiling import inlined, kernel
+from nature_dqn.machine.compiling import inlined, kernel
 
 from .simd import element
 

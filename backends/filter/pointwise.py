@@ -3,7 +3,7 @@
 import numpy as np
 
 from nature_dqn.arrays import Array, Floats, Ints
-from nature_dqn.compiling import inlined, kernel
+from nature_dqn.machine.compiling import inlined, kernel
 
 from .simd import NARROW, SIXTEEN, element, load, nonzero_bits, rectified, store
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nature_dqn.agent.backend import ADAM_BETAS
 from nature_dqn.arrays import Floats
-from nature_dqn.compiling import inlined, kernel
+from nature_dqn.machine.compiling import inlined, kernel
 from nature_dqn.settings import SolverSettings
 
 from .simd import SIXTEEN, flushed, load, prefetch, square_root, store, zeros

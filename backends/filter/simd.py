@@ -14,7 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 from nature_dqn.arrays import Array
-from nature_dqn.compiling import TARGET_FEATURES, inlined, kernel
+from nature_dqn.machine.compiling import TARGET_FEATURES, inlined, kernel
 
 CACHE_LINE = 64
 

@@ -8,8 +8,7 @@ from functools import partial
 import numpy as np
 
 from nature_dqn.arrays import Floats
-from nature_dqn.pipeline.jobs import Job, thread_number
-from nature_dqn.pipeline.learner import SMALLEST_NETWORK
+from nature_dqn.machine.jobs import SMALLEST_NETWORK, Job, thread_number
 from nature_dqn.settings import SolverSettings
 
 from .blob import Blobs, aligned_zeros

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nature_dqn.arrays import Array, Floats, Ints
-from nature_dqn.compiling import kernel
+from nature_dqn.machine.compiling import kernel
 
 from . import products
 from .convolution import Picture, live_inputs

@@ -10,7 +10,7 @@ import numpy as np
 from numba.typed import List
 
 from nature_dqn.arrays import Array, Floats, Ints
-from nature_dqn.compiling import kernel
+from nature_dqn.machine.compiling import kernel
 
 from . import convolution, pointwise
 from .blob import Blob, Blobs

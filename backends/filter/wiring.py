@@ -59,7 +59,7 @@ def tower_of(architecture: Architecture, parameters: Parameters, conv_gradient_f
         layer["bottom"], layer["reads"] = min(place, depth), np.multiply(layout.reads, math.prod(layout.cell))
         layer["window"], layer["stride"] = layout.taps, (1, 1)
         layer["outputs"], layer["tiles"] = layout.outputs, layout.shape
-        layer["slope"] = spec.leak if spec and spec.relu else 1
+        layer["slope"] = spec.activation.leak if spec and spec.activation.name == "relu" else 1
         for role in ("weight", "bias", "weight_sigma", "bias_sigma"):
             layer[role] = parameters.starts.get(f"{name}.{role}", 0)
         layer["noise"] = parameters.noise_starts.get(name, 0)

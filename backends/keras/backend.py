@@ -8,9 +8,9 @@ from keras import ops
 
 from nature_dqn.agent.backend import Losses, Net, OptimizerState
 from nature_dqn.arrays import Array, Floats
+from nature_dqn.machine.anticipation import Anticipation
 from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.initializers import Noise
-from nature_dqn.pipeline.anticipation import Anticipation
 from nature_dqn.settings import SolverSettings
 
 from .framework import Tensor, start_framework

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import keras
 
+from nature_dqn.console.silence import silenced
 from nature_dqn.errors import InputError
 from nature_dqn.settings import SolverSettings
-from nature_dqn.silence import silenced
 
 Tensor = Any
 Variables = Sequence[keras.Variable]

@@ -10,8 +10,8 @@ import numpy as np
 from keras import ops
 
 from nature_dqn.arrays import Floats
-from nature_dqn.compiling import TARGET_FEATURES
-from nature_dqn.network.architecture import Activation, Architecture, Convolution
+from nature_dqn.machine.compiling import TARGET_FEATURES
+from nature_dqn.network.architecture import Architecture, Convolution
 from nature_dqn.network.initializers import Noise
 
 from .framework import Tensor, Variables
@@ -35,7 +35,7 @@ class QNetwork(keras.Model):  # type: ignore[misc]
         architecture = self._architecture
         spec = architecture.layers[place] if place < len(architecture.layers) else None
         options = {
-            "activation": activation_function(Activation.of(spec)) if spec else None,
+            "activation": activation_function(spec.activation) if spec else None,
             "kernel_initializer": "zeros",
             "dtype": self.dtype,
             "name": name,

@@ -3,8 +3,8 @@
 import os
 import platform
 
+from nature_dqn.console.silence import silenced
 from nature_dqn.errors import InputError
-from nature_dqn.silence import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Either framework would otherwise claim most of a GPU's memory, and a run needs little.

@@ -53,7 +53,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plot", type=user_path, metavar="FILE", help="[compare-drift.png or compare-original.png]"
     )
-    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     add_flags(parser, CompareSettings)
     add_training_flags(parser)
     add_hint_flags(parser)
@@ -97,7 +96,7 @@ def _against_keras(args: argparse.Namespace) -> "Comparison":
     sides = plan_sides(user_layers(args.config, flags), args.against, given_hints(args), say)
 
     from nature_dqn.comparison.compare import compare
-    from nature_dqn.progress import Progress
+    from nature_dqn.console.progress import Progress
 
     with Progress(updates, "updates") as progress:
         return compare(sides, updates, progress.update)

@@ -29,7 +29,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("destination", type=user_path, metavar="DST", help="The file to write.")
     parser.add_argument("--force", action="store_true", help="Replace files that exist.")
-    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     add_hint_flags(parser)
     add_flags(parser, GameSettings)
 

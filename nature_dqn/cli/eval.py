@@ -5,9 +5,9 @@ import json
 import sys
 from statistics import stdev
 
-from nature_dqn.experiments.evaluation.options import NOT_FOR_EVALUATION, EvalOptions
-from nature_dqn.experiments.evaluation.protocol import Protocol
-from nature_dqn.experiments.evaluation.result import Evaluation
+from nature_dqn.evaluation.options import NOT_FOR_EVALUATION, EvalOptions
+from nature_dqn.evaluation.protocol import Protocol
+from nature_dqn.evaluation.result import Evaluation
 from nature_dqn.published.scores import NATURE_SCORES, baseline_of
 from nature_dqn.settings import GameSettings
 from nature_dqn.storage.paths import user_path
@@ -24,7 +24,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="WEIGHTS_OR_RUN",
         help="Our weights, a legacy file or a run folder.",
     )
-    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     add_flags(parser, Protocol)
     add_flags(parser, EvalOptions)
     add_flags(parser, GameSettings, without=NOT_FOR_EVALUATION)
@@ -32,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nature_dqn.experiments.evaluation.api import Evaluator
-    from nature_dqn.progress import Progress
+    from nature_dqn.api.evaluating import Evaluator
+    from nature_dqn.console.progress import Progress
 
     options = given(args, Protocol) | given(args, EvalOptions) | given(args, GameSettings) | given_hints(args)
     evaluator, done = Evaluator(args.weights, options), 0

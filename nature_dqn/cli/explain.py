@@ -3,9 +3,9 @@
 import argparse
 import json
 
-from nature_dqn.experiments.evaluation.options import NOT_FOR_EVALUATION
-from nature_dqn.experiments.evaluation.protocol import Protocol
-from nature_dqn.experiments.explanation.options import ExplainOptions
+from nature_dqn.evaluation.options import NOT_FOR_EVALUATION
+from nature_dqn.evaluation.protocol import Protocol
+from nature_dqn.explanation.options import ExplainOptions
 from nature_dqn.settings import GameSettings
 from nature_dqn.storage.paths import user_path
 
@@ -17,7 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "weights", type=user_path, metavar="WEIGHTS_OR_RUN", help="Whatever `eval` takes, such as pong."
     )
-    parser.add_argument("--json", action="store_true", help="Print the files' paths as JSON.")
     add_flags(parser, ExplainOptions)
     add_flags(parser, Protocol, without=["episodes"])
     add_flags(parser, GameSettings, without=NOT_FOR_EVALUATION)
@@ -28,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     options = ExplainOptions.of(given(args, ExplainOptions))
     playing = given(args, Protocol) | given(args, GameSettings) | given_hints(args)
 
-    from nature_dqn.experiments.explanation.explain import write_explanation
+    from nature_dqn.explanation.explain import write_explanation
 
     page, *files = map(str, write_explanation(args.weights, options, playing))
     print(json.dumps({"page": page, "files": files}) if args.json else page)

@@ -14,14 +14,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folders", nargs="+", type=user_path, metavar="DIR", help="Data sets from `uct --out`."
     )
-    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     add_flags(parser, ImitationSettings)
 
 
 def run(args: argparse.Namespace) -> None:
     settings = ImitationSettings(**given(args, ImitationSettings))
+    from nature_dqn.console.progress import Progress
     from nature_dqn.planning.imitation import Imitation
-    from nature_dqn.progress import Progress
 
     def say(line: str) -> None:
         print(line, file=sys.stderr if args.json else sys.stdout, flush=True)

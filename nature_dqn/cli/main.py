@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module, metadata
 from typing import NoReturn
 
+from nature_dqn.console.silence import discard
 from nature_dqn.errors import InputError, RunError, printable, suggestion
-from nature_dqn.silence import discard
 
 COMMANDS = {
     "train": "Train an agent.",
@@ -56,11 +56,21 @@ def _dispatch(words: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.configure(parser)
+    for leaf in _without_subcommands(parser):
+        leaf.add_argument("--json", action="store_true", help="Print the result as JSON.")
     args, unknown = parser.parse_known_args(words[1:])
     if unknown:
         hint = suggestion(unknown[0].partition("=")[0], parser._option_string_actions)
         raise InputError(f"{name} does not take {' '.join(unknown)}.{hint}")
     return command.run(args) or 0
+
+
+def _without_subcommands(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]:
+    """Return the parser itself or, if it has subcommands as `roms` does, theirs."""
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            return list(action.choices.values())
+    return [parser]
 
 
 def _overview() -> Parser:

@@ -35,11 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="Add another agent's curves to the 2015 program's: %(choices)s. May be repeated.",
     )
-    parser.add_argument("--json", action="store_true", help="Print the files' paths as JSON.")
 
 
 def run(args: argparse.Namespace) -> None:
-    from nature_dqn.experiments.reports.report import write_report
+    from nature_dqn.reports.report import write_report
 
     sources = [source for source in SOURCES if {source, "all"} & set(args.published)]
     page, *files = map(str, write_report(args.paths, args.out, args.only, dict(args.label), sources))

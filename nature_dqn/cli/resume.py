@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import fields
 
-from nature_dqn.experiments.runs.api import CHANGEABLE, resume
+from nature_dqn.api.training import CHANGEABLE, resume
 from nature_dqn.settings import Settings
 from nature_dqn.storage.paths import user_path
 
@@ -13,7 +13,6 @@ from .train import show_outcome
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", type=user_path, metavar="RUN", help="The run folder.")
-    parser.add_argument("--json", action="store_true", help="Print the outcome as JSON.")
     fixed = [field.name for field in fields(Settings) if field.name not in CHANGEABLE]
     add_flags(
         parser,

@@ -24,7 +24,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
             subparser.add_argument("source", type=user_path, metavar="FOLDER_OR_ZIP")
         else:
             subparser.add_argument("games", nargs="*", metavar="GAME", help="[all]")
-        subparser.add_argument("--json", action="store_true", help="Print the result as JSON.")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from nature_dqn.errors import InputError
-from nature_dqn.experiments.sweeps.options import SweepOptions
 from nature_dqn.settings import Settings
 from nature_dqn.storage.paths import user_path
+from nature_dqn.sweeps.options import SweepOptions
 
 from .flags import add_flags, add_training_flags, given
 from .hints import add_hint_flags, given_hints
@@ -32,15 +32,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="As --config: a list in it is an axis of the grid.",
     )
     parser.add_argument("--dry-run", action="store_true", help="List the runs and their state, and stop.")
-    parser.add_argument("--json", action="store_true", help="Print the status table as JSON.")
     add_flags(parser, SweepOptions)
     add_training_flags(parser)
     add_hint_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from nature_dqn.experiments.sweeps.grid import plan_runs
-    from nature_dqn.experiments.sweeps.status import as_begun, status_of, status_table
+    from nature_dqn.sweeps.grid import plan_runs
+    from nature_dqn.sweeps.status import as_begun, status_of, status_table
 
     options = SweepOptions.of(given(args, SweepOptions))
     flags = {name: getattr(args, name) for name in ("games", "envs", "seeds") if name in args} | given(
@@ -57,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         statuses = [status_of(run) for run in runs]
     else:
-        from nature_dqn.experiments.sweeps.sweep import sweep
+        from nature_dqn.sweeps.sweep import sweep
 
         try:
             statuses = sweep(runs, options)

@@ -15,7 +15,7 @@ from .flags import add_training_flags, given
 from .hints import add_hint_flags, given_hints
 
 if TYPE_CHECKING:
-    from nature_dqn.experiments.runs.api import Trained
+    from nature_dqn.api.training import Trained
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def add_run_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=user_path, metavar="DIR", help="The run folder. [a new one in runs/]")
     parser.add_argument("--dry-run", action="store_true", help="Print the settings as TOML, and stop.")
-    parser.add_argument("--json", action="store_true", help="Print the outcome as JSON.")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,8 +42,8 @@ def run(args: argparse.Namespace) -> None:
 def train_or_show(
     args: argparse.Namespace, config: Configs, flags: dict[str, Any], hints: dict[str, Any]
 ) -> None:
-    from nature_dqn.experiments.runs.api import train
-    from nature_dqn.experiments.runs.start import plan_start
+    from nature_dqn.api.start import plan_start
+    from nature_dqn.api.training import train
 
     if args.dry_run:
         settings = plan_start(user_layers(config, flags), hints, say).settings

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Under --life-terminal a lost life ends a simulation; the real game goes on."
-    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     add_flags(parser, SearchSettings)
     add_flags(parser, PlaySettings)
     add_flags(parser, GameSettings, without=["frame_cap", "env"])
@@ -58,8 +57,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _play_with_progress(plan: "Plan", as_json: bool) -> list["Standing"]:
+    from nature_dqn.console.progress import Progress
     from nature_dqn.planning.collect import collect
-    from nature_dqn.progress import Progress
 
     play, finished, steps = plan.play, list["Standing"](), 0
     with closing(collect(plan)) as standings:

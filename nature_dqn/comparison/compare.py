@@ -7,22 +7,22 @@ import numpy as np
 
 from nature_dqn.agent.backend import Losses
 from nature_dqn.agent.learner import Inputs, Learner
+from nature_dqn.agent.prefetching import PrefetchingLearner
 from nature_dqn.agent.replay.batch import Batch
 from nature_dqn.agent.replay.replay import Replay
 from nature_dqn.arrays import Floats
 from nature_dqn.errors import InputError, RunError
-from nature_dqn.experiments.runs.training import Training
 from nature_dqn.network.architecture import Convolution
 from nature_dqn.network.model import Model
-from nature_dqn.pipeline.learner import PipelinedLearner
 from nature_dqn.randomness import stream
+from nature_dqn.runs.training import Training
 
 from .lockstep import Lockstep, Outcome
 from .plan import Sides
 from .result import Comparison
 
 
-class Leader(PipelinedLearner):
+class Leader(PrefetchingLearner):
     """Trains as a real run does, working ahead, and has each of its updates checked.
 
     The reference, and a twin whose first weights differ by rounding, run freely on the same batches.

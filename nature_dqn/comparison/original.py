@@ -7,10 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nature_dqn import published
+from nature_dqn.api.start import plan_start
+from nature_dqn.api.training import train
 from nature_dqn.environments.atari.names import game_name
 from nature_dqn.errors import InputError, say
-from nature_dqn.experiments.runs.api import train
-from nature_dqn.experiments.runs.start import plan_start
 from nature_dqn.published.original import LOGGED_LAYERS
 from nature_dqn.settings.resolve import Layer, layered
 from nature_dqn.storage.names import LAYERS

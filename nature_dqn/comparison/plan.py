@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from nature_dqn.agent.backend import find_backend
+from nature_dqn.api.start import Start, plan_start
 from nature_dqn.errors import InputError
-from nature_dqn.experiments.runs.start import Start, plan_start
 from nature_dqn.settings import LearnerSettings, Settings
 from nature_dqn.settings.resolve import Layer, checked_values, layered, refuse_ineffective
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from nature_dqn.console.tables import text_table
 from nature_dqn.published.original import LOGGED_LAYERS
-from nature_dqn.tables import text_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from nature_dqn.tables import text_table
+from nature_dqn.console.tables import text_table
 
 from .lockstep import Difference
 

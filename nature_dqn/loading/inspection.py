@@ -4,17 +4,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from nature_dqn.console.tables import text_table
 from nature_dqn.errors import say
 from nature_dqn.formats.hints import Hints, hint_flag
 from nature_dqn.formats.report import CHOICES, shown
-from nature_dqn.network.architecture import Activation, Architecture, Convolution
+from nature_dqn.network.architecture import Architecture, Convolution
 from nature_dqn.network.weights_file import read_model
 from nature_dqn.settings.resolve import checked_values
 from nature_dqn.storage.tree import format_version
-from nature_dqn.tables import text_table
 
+from .legacy import read_for_game
 from .matching import matched_settings, outputs_of, outputs_text, warn_of_unused_actions
-from .opening import read_for_game
 from .sources import is_ours, weights_path
 
 Facts = dict[str, Any]
@@ -54,7 +54,7 @@ def _layers(architecture: Architecture) -> list[Facts]:
             "name": name,
             "type": type(layer).__name__.lower(),
             **asdict(layer),
-            "activation": str(Activation.of(layer)),
+            "activation": str(layer.activation),
         }
         | {"output": shape if isinstance(layer, Convolution) else shape[:1]}
         for name, layer, shape in chain
@@ -65,7 +65,6 @@ def _layers(architecture: Architecture) -> list[Facts]:
             "name": name,
             "type": "dense",
             "units": shape[0],
-            "relu": False,
             "activation": "linear",
             "output": shape[:1],
         }

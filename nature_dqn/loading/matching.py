@@ -17,6 +17,21 @@ from nature_dqn.errors import InputError
 from nature_dqn.network.model import Model
 from nature_dqn.settings import GameSettings
 from nature_dqn.settings.groups import GYMNASIUM_GAME, RAM_BYTES
+from nature_dqn.storage.paths import StrPath
+
+
+def fitted_to_task(model: Model, file: StrPath, given: dict[str, Any], needs_game: bool) -> Model:
+    if needs_game and not {"game", "env"} & (model.game_settings | given).keys():
+        raise InputError(f"{file} does not say which game it plays: pass --game or --env")
+    return replace(model, game_settings=matched_settings(model, given))
+
+
+def features_of_task(given: dict[str, Any]) -> int | None:
+    if not given.get("env"):
+        return RAM_BYTES if given.get("game") else None
+    from nature_dqn.environments.from_gymnasium import features_of
+
+    return features_of(given["env"])
 
 
 def matched_settings(model: Model, given: dict[str, Any]) -> dict[str, Any]:

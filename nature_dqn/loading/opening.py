@@ -3,24 +3,19 @@
 import logging
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nature_dqn.errors import InputError, say
-from nature_dqn.formats import report
-from nature_dqn.formats.detection import read_legacy
 from nature_dqn.formats.hints import Hints
-from nature_dqn.formats.structure.reading import Reading
 from nature_dqn.network.model import Model
 from nature_dqn.network.weights_file import read_model
 from nature_dqn.settings import GameSettings
-from nature_dqn.settings.groups import RAM_BYTES
 from nature_dqn.settings.resolve import checked_values
 from nature_dqn.storage.names import SETTINGS
-from nature_dqn.storage.paths import StrPath
 
-from .matching import matched_settings, warn_of_unused_actions
+from .legacy import open_legacy
+from .matching import fitted_to_task, warn_of_unused_actions
 from .sources import Source, is_ours, path_of, source_name
 
 if TYPE_CHECKING:
@@ -55,7 +50,7 @@ def open_model(
     """
     given, checked_hints, name = checked_values(game_settings), Hints.of(hints), source_name(source)
     if path_of(source) and not is_ours(Path(name)):
-        model = _open_legacy(Path(name), given, checked_hints, backend, say, needs_game)
+        model = open_legacy(Path(name), given, checked_hints, backend, say, needs_game)
     else:
         model = _open_ours(source, given, checked_hints, say, needs_game)
     warn_of_unused_actions(model.game_settings, given, say)
@@ -80,55 +75,7 @@ def _open_ours(source: Source, given: dict[str, Any], hints: Hints, say: Say, ne
         raise InputError(
             f"{name} plays {own}. A weights file never imports code: if you trust it, pass it as --env."
         )
-    model = _for_game(model, name, given, needs_game)
+    model = fitted_to_task(model, name, given, needs_game)
     if own and own != (task := GameSettings(**model.game_settings).task):
         say(f"{name} was trained on {own}, and now plays {task}.")
     return model
-
-
-def _for_game(model: Model, file: StrPath, given: dict[str, Any], needs_game: bool) -> Model:
-    if needs_game and not {"game", "env"} & (model.game_settings | given).keys():
-        raise InputError(f"{file} does not say which game it plays: pass --game or --env")
-    return replace(model, game_settings=matched_settings(model, given))
-
-
-def _open_legacy(
-    file: Path, given: dict[str, Any], hints: Hints, backend: str, say: Say, needs_game: bool
-) -> Model:
-    reading = read_for_game(file, given, hints)
-    _for_game(reading.model(), file, given, needs_game)  # what does not fit is refused before any play
-    if "dueling" in reading.unknown and {"game", "env"} & given.keys():  # every kind ranks the actions alike
-        kind = reading.findings["dueling"]
-        reading = reading.with_findings({"dueling": kind._replace(status="assumed")})
-        say(f"Its dueling kind is unknown: taking {kind.value}. That changes the Q-values, but not play.")
-    if given.get("game") and not given.get("env"):
-        from .trials import settled_by_play
-
-        reading = settled_by_play(reading, given, backend, say)
-    if reading.unknown:
-        raise InputError(report.what_to_pass(file, reading, played=bool(given.get("game"))))
-    say(report.summary(file, reading))
-    return _for_game(reading.model(), file, given, needs_game)
-
-
-def read_for_game(file: Path, given: dict[str, Any], hints: Hints) -> Reading:
-    """Read a legacy file, with all that can be told without playing it."""
-    from .evidence import weighed
-
-    if hints.input_size is None and given.keys() & {"height", "width"}:
-        sized = GameSettings(**given)
-        hints = replace(hints, input_size=(sized.height, sized.width))
-    reading = read_legacy(file, hints)
-    if reading.findings["input_size"].status == "inferred":  # a vector, which may be several observations
-        inputs, features = reading.geometry.input_shape[2], _features(given)
-        if features and inputs > features and not inputs % features:
-            reading = Reading.of(reading.network, replace(hints, input_size=(1, features)))
-    return weighed(reading, for_game=bool(given.get("game")))
-
-
-def _features(given: dict[str, Any]) -> int | None:
-    if not given.get("env"):
-        return RAM_BYTES if given.get("game") else None
-    from nature_dqn.environments.from_gymnasium import features_of
-
-    return features_of(given["env"])

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from nature_dqn.errors import InputError
 
@@ -33,6 +33,33 @@ def same_padding(side: int, kernel: int, stride: int) -> Pair:
     return total // 2, total - total // 2
 
 
+class Activation(NamedTuple):
+    """A layer's activation. As text it is linear, relu, leaky0.01, elu, elu0.5, tanh or sigmoid."""
+
+    name: str = "linear"  # or relu, or one of SMOOTH
+    leak: float = 0.0  # the slope just below zero, of a ReLU or an ELU
+
+    @classmethod
+    def parse(cls, text: object) -> "Activation":
+        if text == "elu":
+            return cls("elu", 1.0)
+        if text in ("linear", "relu", *SMOOTH):
+            return cls(str(text))
+        if match := re.fullmatch(r"(leaky|elu)(\d{1,3}(?:\.\d+)?)", str(text)):
+            return cls(match[1].replace("leaky", "relu"), float(match[2]))
+        raise ValueError(f"{text!r} is no activation")
+
+    def __str__(self) -> str:
+        usual_leak = 1 if self.name == "elu" else 0
+        if self.leak == usual_leak:
+            return self.name
+        return f"{self.name.replace('relu', 'leaky')}{self.leak:g}"
+
+
+RELU = Activation("relu")
+LINEAR = Activation("linear")
+
+
 @dataclass(frozen=True)
 class MaxPooling:
     """The largest value of each window. Padding adds windows, and never supplies their maximum."""
@@ -50,9 +77,7 @@ class Convolution:
     kernel: Pair  # rows, columns
     stride: Pair
     padding: Padding = NO_PADDING
-    relu: bool = True
-    leak: float = 0.0  # the slope just below zero, of a ReLU or an ELU
-    smooth: str = ""  # one of SMOOTH, where `relu` is off
+    activation: Activation = RELU
     pooling: MaxPooling | None = None
 
     def unpooled_shape(self, shape: Shape) -> Shape:
@@ -71,46 +96,13 @@ class Dense:
     """A fully connected layer and its activation."""
 
     units: int
-    relu: bool = True
-    leak: float = 0.0
-    smooth: str = ""
+    activation: Activation = RELU
 
     def output_shape(self, shape: Shape) -> Shape:
         return self.units, 1, 1
 
     def weight_shape(self, shape: Shape) -> Shape:
         return self.units, math.prod(shape)
-
-
-class Activation(NamedTuple):
-    """A layer's activation as one value.
-
-    As text it is linear, relu, leaky0.01, elu, elu0.5, tanh or sigmoid.
-    """
-
-    name: str = "linear"  # or relu, or one of SMOOTH
-    leak: float = 0.0
-
-    @classmethod
-    def of(cls, layer: Convolution | Dense) -> "Activation":
-        return cls("relu" if layer.relu else layer.smooth or "linear", layer.leak)
-
-    @classmethod
-    def parse(cls, text: object) -> "Activation":
-        if text in ("linear", "relu", *SMOOTH):
-            return cls(str(text), float(text == "elu"))
-        if match := re.fullmatch(r"(leaky|elu)(\d{1,3}(?:\.\d+)?)", str(text)):
-            return cls(match[1].replace("leaky", "relu"), float(match[2]))
-        raise ValueError(f"{text!r} is no activation")
-
-    def __str__(self) -> str:
-        usual = self.leak == (self.name == "elu")
-        return self.name if usual else f"{self.name.replace('relu', 'leaky')}{self.leak:g}"
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        """The keywords that give a layer this activation."""
-        return {"relu": self.name == "relu", "leak": self.leak, "smooth": self.name * (self.name in SMOOTH)}
 
 
 @dataclass(frozen=True)
@@ -156,8 +148,9 @@ class Architecture:
 
     def __post_init__(self) -> None:
         for layer in self.layers:
-            if layer.smooth not in ("", *SMOOTH) or not math.isfinite(layer.leak):
-                raise InputError(f"there is no activation {layer.smooth or 'relu'!r} with leak {layer.leak}")
+            kind, leak = layer.activation
+            if kind not in ("linear", "relu", *SMOOTH) or not math.isfinite(leak):
+                raise InputError(f"there is no activation {kind!r} with leak {leak}")
         for name, shape in zip(self.layer_names, self.shapes[1:], strict=True):
             if min(shape) < 1:
                 _, height, width = self.input_shape

@@ -39,9 +39,7 @@ def build_architecture(settings: Settings, actions: int) -> Architecture:
         if layers and isinstance(hidden := layers[-1], Dense):  # each stream gets a hidden layer
             layers = (*layers[:-1], replace(hidden, units=2 * hidden.units))
             head = replace(head, value_inputs=hidden.units)
-    architecture = Architecture(
-        (settings.history, settings.height, settings.width), layers, head, settings.noisy
-    )
+    architecture = Architecture(settings.input_shape, layers, head, settings.noisy)
     if architecture.size > MOST_WEIGHTS:
         raise InputError(f"the network has {architecture.size:,} weights, over the limit of {MOST_WEIGHTS:,}")
     return architecture
@@ -54,7 +52,7 @@ def _layers(settings: Settings) -> Layers:
     elif not text:
         raise InputError("network is empty. The one without hidden layers is called linear.")
     layers: list[Convolution | Dense] = []
-    shape: tuple[int, ...] = (settings.history, settings.height, settings.width)
+    shape: tuple[int, ...] = settings.input_shape
     for word in filter(None, text.split(",")):
         if not (match := _LAYER.fullmatch(word)):
             raise InputError(
@@ -72,15 +70,13 @@ def _layers(settings: Settings) -> Layers:
 
 def _layer(match: re.Match[str], shape: tuple[int, ...]) -> Convolution | Dense:
     count, kernel, stride, zeros = (int(number or 0) for number in match.groups()[:4])
-    activation = Activation.parse(match[7] or "relu").fields
+    activation = Activation.parse(match[7] or "relu")
     if not kernel:
-        return Dense(count, **activation)
+        return Dense(count, activation)
     stride, window = stride or 1, int(match[6] or 0)
     rows, columns = (same_padding(side, kernel, stride) if match[5] else (zeros, zeros) for side in shape[1:])
     pooling = MaxPooling((window, window), (window, window)) if window else None
-    return Convolution(
-        count, (kernel, kernel), (stride, stride), (rows, columns), pooling=pooling, **activation
-    )
+    return Convolution(count, (kernel, kernel), (stride, stride), (rows, columns), activation, pooling)
 
 
 def network_settings(architecture: Architecture, settings: Settings) -> dict[str, Any]:
@@ -104,6 +100,4 @@ def _text(architecture: Architecture, same: bool) -> str:
         pooling = f"max{layer.pooling.kernel[0]}" if layer.pooling else ""
         return f"{layer.filters}x{layer.kernel[0]}/{layer.stride[0]}".removesuffix("/1") + padding + pooling
 
-    return ",".join(
-        word(layer) + str(Activation.of(layer)).removesuffix("relu") for layer in architecture.layers
-    )
+    return ",".join(word(layer) + str(layer.activation).removesuffix("relu") for layer in architecture.layers)

@@ -10,11 +10,11 @@ from nature_dqn.arrays import StateDict
 from nature_dqn.errors import InputError, RunError
 from nature_dqn.storage.tree import read_tree, write_tree
 
-from .architecture import Architecture, Convolution, Dense, Head, MaxPooling
+from .architecture import Activation, Architecture, Convolution, Dense, Head, MaxPooling
 from .model import Model
 
 KIND = "weights"
-VERSION = 2  # added fields, whose defaults are what version 1 meant
+VERSION = 3
 _LAYERS = {"Convolution": Convolution, "Dense": Dense}
 _FOREIGN_ENDINGS = (".keras", ".caffemodel", ".caffemodel.h5", ".t7", ".npz", ".pt", ".pth")
 
@@ -43,7 +43,7 @@ def save_model(path: str | os.PathLike[str], model: Model) -> None:
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
-    tree = read_tree(path, KIND, VERSION)
+    tree = read_tree(path, KIND, VERSION, migrations={2: _from_version_2})
     try:
         architecture = _architecture(tree["architecture"])
         weights = [tree["weights"][parameter.name] for parameter in architecture.parameters]
@@ -66,11 +66,23 @@ def _architecture(stored: StateDict) -> Architecture:
     return Architecture(_with_tuples(stored["input_shape"]), layers, head, stored["noisy"])
 
 
-def _layer(type: str, pooling: StateDict | None = None, **fields: Any) -> Convolution | Dense:
-    layer: Convolution | Dense = _LAYERS[type](
-        **fields | ({"pooling": MaxPooling(**pooling)} if pooling else {})
-    )
+def _layer(
+    type: str, activation: tuple[str, float], pooling: StateDict | None = None, **fields: Any
+) -> Convolution | Dense:
+    if pooling:
+        fields["pooling"] = MaxPooling(**pooling)
+    layer: Convolution | Dense = _LAYERS[type](activation=Activation(*activation), **fields)
     return layer
+
+
+def _from_version_2(tree: StateDict) -> StateDict:
+    """Versions 1 and 2 spread a layer's activation over `relu`, `smooth` and `leak`."""
+    for layer in tree["architecture"]["layers"]:
+        name = layer.pop("smooth", "") or "linear"
+        if layer.pop("relu"):
+            name = "relu"
+        layer["activation"] = [name, layer.pop("leak", 0.0)]
+    return tree
 
 
 def _with_tuples(value: Any) -> Any:

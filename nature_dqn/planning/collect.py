@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from nature_dqn.processes import Workers
+from nature_dqn.machine.processes import Workers
 from nature_dqn.storage.locking import locked
 
 from .dataset import Recorder, next_game_number

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nature_dqn.settings.declaration import Declared, require, setting
+from nature_dqn.settings.declaration import Declared, require, setting, threads_setting
 
 EXPLORATION = 1.414
 _OLDER_SPELLINGS = {-1.0: "standardised", -2.0: "rescaled"}
@@ -87,4 +87,4 @@ class ImitationSettings(Declared):
     buffer_steps: int = setting(50_000, "Steps that are in memory, and shuffled, at once: 7 kB each.", low=1)
     seed: int = setting(1, "One seed gives one result.")
     backend: str = setting("filter", "filter or keras.")
-    threads: int = setting(0, "CPU threads. 0: one for each core.", high=4096)
+    threads: int = threads_setting()

@@ -42,6 +42,11 @@ def setting(
     return field(default=default, metadata=metadata)
 
 
+def threads_setting() -> int:
+    """Declare `threads`, which every command that runs a network has."""
+    return setting(0, "CPU threads. 0: one for each core.", high=4096)
+
+
 def optional(
     help: str,
     example: str = "",

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from nature_dqn.machine import available_cores
+from nature_dqn.machine.resources import available_cores
 
-from .declaration import Declared, require, setting
+from .declaration import Declared, require, setting, threads_setting
 from .presets import PRESETS
 from .protocols import PROTOCOLS
 
@@ -94,6 +94,11 @@ class GameSettings(Declared):
         return tuple(slice(*map(int, span.split(":"))) for span in self.crop.split(",") if span)
 
     @property
+    def input_shape(self) -> tuple[int, int, int]:
+        """The channels, rows and columns of a state."""
+        return self.history, self.height, self.width
+
+    @property
     def task(self) -> str:
         """The name of what is played."""
         return str(self.env or self.game)
@@ -156,7 +161,7 @@ class SolverSettings(Declared):
     """The backend, the loss and the optimizer."""
 
     backend: str = setting("keras", "keras (the reference; uses a GPU) or filter (fastest on a CPU).")
-    threads: int = setting(0, "CPU threads. 0: one for each core.", high=4096)
+    threads: int = threads_setting()
     float64: bool = setting(False, "Compute in double precision.")
     loss: str = setting(
         "huber",

@@ -11,7 +11,7 @@ from importlib import import_module
 import numpy as np
 
 from nature_dqn.errors import InputError, RunError
-from nature_dqn.processes import python_command
+from nature_dqn.machine.processes import python_command
 
 from . import hdf5
 from .limits import LARGEST_EXPANSION, MIB

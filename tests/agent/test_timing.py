@@ -7,8 +7,8 @@ from nature_dqn.agent import schedules
 from nature_dqn.agent.actor import Actor
 from nature_dqn.agent.history import History
 from nature_dqn.agent.learner import Learner
-from nature_dqn.experiments.assembly import fresh_model, make_agent
 from nature_dqn.randomness import TorchRandom
+from nature_dqn.runs.assembly import fresh_model, make_agent
 from nature_dqn.settings import resolve
 
 

@@ -10,9 +10,9 @@ from nature_dqn.agent.learner import Learner
 from nature_dqn.agent.replay.batch import Batch
 from nature_dqn.agent.targets import project
 from nature_dqn.errors import RunError
-from nature_dqn.experiments.assembly import fresh_model, make_agent
 from nature_dqn.network.initializers import factorised_noise
 from nature_dqn.randomness import TorchRandom
+from nature_dqn.runs.assembly import fresh_model, make_agent
 from nature_dqn.settings import Settings
 from nature_dqn.settings.resolve import layered
 

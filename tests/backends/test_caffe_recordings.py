@@ -8,9 +8,9 @@ from support import DATA
 
 from nature_dqn.agent.backend import create_backend
 from nature_dqn.agent.schedules import learning_rate
-from nature_dqn.experiments.assembly import fresh_model
-from nature_dqn.network.architecture import Architecture, Convolution, Dense, Head
+from nature_dqn.network.architecture import LINEAR, Architecture, Convolution, Dense, Head
 from nature_dqn.randomness import TorchRandom
+from nature_dqn.runs.assembly import fresh_model
 from nature_dqn.settings import Settings, resolve
 from nature_dqn.settings.resolve import layered
 
@@ -20,7 +20,7 @@ SOLVERS = [(name, solver) for name, case in CASES.items() for solver in case.get
 
 def architecture_of(case):
     units = {name: shape[0] for name, shape in case["layers"].items()}
-    layers = (Dense(units["ip1"], relu=False),)
+    layers = (Dense(units["ip1"], LINEAR),)
     if case["net"] == "mario":
         layers = (
             Convolution(units["conv1"], (8, 8), (1, 1)),

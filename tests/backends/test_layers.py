@@ -14,7 +14,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from support import slow_but
 
 from nature_dqn.agent.backend import create_backend
-from nature_dqn.network.architecture import Architecture, Convolution, Dense, Head, MaxPooling
+from nature_dqn.network.architecture import (
+    LINEAR,
+    Activation,
+    Architecture,
+    Convolution,
+    Dense,
+    Head,
+    MaxPooling,
+)
 from nature_dqn.network.initializers import factorised_noise
 from nature_dqn.settings import SolverSettings
 from nature_dqn_backends.filter.patches import distinct_pairs, distinct_windows
@@ -23,29 +31,37 @@ from nature_dqn_backends.filter.sweep import order_of
 TRUNK = Convolution(5, (4, 4), (2, 2), ((1, 1), (1, 1))), Convolution(70, (3, 2), (2, 1), ((0, 1), (2, 0)))
 NETWORKS = {
     "linear": ((), Head(3), "squared"),
-    "no relu": ((Convolution(3, (3, 5), (2, 3), relu=False), Dense(7, relu=False)), Head(3), "euclidean"),
+    "no relu": ((Convolution(3, (3, 5), (2, 3), activation=LINEAR), Dense(7, LINEAR)), Head(3), "euclidean"),
     "padded": ((*TRUNK, Dense(67)), Head(3), "huber"),
     "head on a convolution": (TRUNK, Head(3, dueling="naive"), "huber"),
     "two streams": ((*TRUNK, Dense(80)), Head(3, dueling="avg", value_inputs=33), "huber"),
     "dueling max": ((Dense(9),), Head(3, dueling="max"), "huber"),
-    "leaky": ((*(replace(layer, leak=0.01) for layer in TRUNK), Dense(67, leak=0.3)), Head(3), "huber"),
+    "leaky": (
+        (
+            *(replace(layer, activation=Activation("relu", 0.01)) for layer in TRUNK),
+            Dense(67, Activation("relu", 0.3)),
+        ),
+        Head(3),
+        "huber",
+    ),
     "policy": ((Dense(9),), Head(3, policy=True), "cross-entropy"),
     "noisy atoms": ((TRUNK[0], Dense(12)), Head(3, 5, (-1, 1), "avg", 6), "cross-entropy"),
 }
 POOLED = replace(
-    TRUNK[0], relu=False, smooth="elu", leak=0.5, pooling=MaxPooling((3, 2), (2, 2), ((1, 1), (0, 1)))
+    TRUNK[0], activation=Activation("elu", 0.5), pooling=MaxPooling((3, 2), (2, 2), ((1, 1), (0, 1)))
 )
 KERAS_ONLY = {
-    "pooled": ((POOLED, Dense(9, False, smooth="tanh"), Dense(5, False, smooth="sigmoid")), Head(3), "huber")
+    "pooled": ((POOLED, Dense(9, Activation("tanh")), Dense(5, Activation("sigmoid"))), Head(3), "huber")
 }
 
 
 def activated(sums, layer):
-    if layer.smooth == "elu":
-        return np.where(sums > 0, sums, layer.leak * np.expm1(sums))
-    if layer.smooth:
-        return np.tanh(sums) if layer.smooth == "tanh" else 1 / (1 + np.exp(-sums))
-    return np.maximum(sums, layer.leak * sums) if layer.relu else sums
+    name, leak = layer.activation
+    if name == "elu":
+        return np.where(sums > 0, sums, leak * np.expm1(sums))
+    if name in ("tanh", "sigmoid"):
+        return np.tanh(sums) if name == "tanh" else 1 / (1 + np.exp(-sums))
+    return np.maximum(sums, leak * sums) if name == "relu" else sums
 
 
 def dense_outputs(architecture, weights, noise, states):

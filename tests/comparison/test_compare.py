@@ -4,11 +4,11 @@ import json
 import pytest
 from support import DATA, flags, slow_but
 
+from nature_dqn.agent import prefetching
 from nature_dqn.agent.learner import Learner
 from nature_dqn.cli.main import main
 from nature_dqn.comparison.lockstep import Lockstep
-from nature_dqn.pipeline import learner as pipeline
-from nature_dqn.pipeline.jobs import Job
+from nature_dqn.machine.jobs import Job
 from nature_dqn.settings.presets import PRESETS
 from nature_dqn_backends.filter import solver
 from nature_dqn_backends.filter.layers import DuelingSum
@@ -118,7 +118,8 @@ def test_a_stale_value_found_ahead_fails(compare, monkeypatch):
         job.result()
         return job
 
-    monkeypatch.setattr(pipeline, "Job", lambda work, *_, **__: finished(work))  # as with a very quick helper
+    # As with a very quick helper.
+    monkeypatch.setattr(prefetching, "Job", lambda work, *_, **__: finished(work))
     monkeypatch.setattr(Learner, "copy_to_target", lambda learner: learner.backend.copy_to_target())
     assert "target differs between two updates" in compare(updates=8, target_every=12, threads=1)["failure"]
 

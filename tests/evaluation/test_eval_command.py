@@ -10,13 +10,13 @@ from support import run_command
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import nature_dqn as dqn
+from nature_dqn.api import evaluating as api
 from nature_dqn.cli.main import main
 from nature_dqn.environments.atari.names import explicit
-from nature_dqn.experiments.assembly import fresh_model
-from nature_dqn.experiments.evaluation import api
-from nature_dqn.experiments.evaluation.video import HEIGHT, SCREEN_WIDTH
+from nature_dqn.evaluation.video import HEIGHT, SCREEN_WIDTH
 from nature_dqn.network.weights_file import save_model
 from nature_dqn.randomness import TorchRandom
+from nature_dqn.runs.assembly import fresh_model
 from nature_dqn.settings import resolve
 
 

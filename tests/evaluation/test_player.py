@@ -3,10 +3,10 @@ import pytest
 
 import nature_dqn as dqn
 from nature_dqn.environments.protocol import FinishedGame
-from nature_dqn.experiments.evaluation import parallel
-from nature_dqn.experiments.evaluation.player import Player
-from nature_dqn.experiments.evaluation.protocol import Protocol
-from nature_dqn.processes import Workers
+from nature_dqn.evaluation import parallel
+from nature_dqn.evaluation.player import Player
+from nature_dqn.evaluation.protocol import Protocol
+from nature_dqn.machine.processes import Workers
 from nature_dqn.published.scores import NATURE_SCORES, baseline_of
 from nature_dqn.settings import GameSettings
 

@@ -10,16 +10,16 @@ import pytest
 from PIL import Image
 
 import nature_dqn as dqn
+from nature_dqn.api.start import plan_start
 from nature_dqn.cli.main import main
 from nature_dqn.environments.factory import make_environment
-from nature_dqn.experiments.assembly import fresh_model
-from nature_dqn.experiments.explanation.embedding import embed
-from nature_dqn.experiments.explanation.moments import peaks
-from nature_dqn.experiments.explanation.recording import Recording
-from nature_dqn.experiments.explanation.saliency import SPOTS, picture_saliency, vector_saliency
-from nature_dqn.experiments.runs.start import plan_start
+from nature_dqn.explanation.embedding import embed
+from nature_dqn.explanation.moments import peaks
+from nature_dqn.explanation.recording import Recording
+from nature_dqn.explanation.saliency import SPOTS, picture_saliency, vector_saliency
 from nature_dqn.network.weights_file import save_model
 from nature_dqn.randomness import TorchRandom
+from nature_dqn.runs.assembly import fresh_model
 from nature_dqn.settings import GameSettings
 
 CARTPOLE = {"env": "CartPole-v1", "network": "8"}

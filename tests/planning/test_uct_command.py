@@ -12,10 +12,10 @@ from support import COMMAND, DATA
 from nature_dqn import Game
 from nature_dqn.cli.main import main
 from nature_dqn.environments.atari.names import explicit
-from nature_dqn.experiments.assembly import fresh_model
 from nature_dqn.network.weights_file import save_model
 from nature_dqn.planning.dataset import chunk_paths, read_chunk
 from nature_dqn.randomness import TorchRandom
+from nature_dqn.runs.assembly import fresh_model
 from nature_dqn.settings import resolve
 
 QUICK = ["uct", "--simulations", "2", "--horizon", "1"]

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from support import DATA
 
+from nature_dqn.api.start import plan_start
 from nature_dqn.cli.main import main
-from nature_dqn.experiments.reports import curves
-from nature_dqn.experiments.reports.aggregates import estimate, interquartile_mean, median, share_above
-from nature_dqn.experiments.reports.curve_figures import curve_drawings
-from nature_dqn.experiments.reports.groups import grouped
-from nature_dqn.experiments.reports.selection import find_runs
-from nature_dqn.experiments.runs.start import plan_start
 from nature_dqn.published.original import deepmind_curve, logged_curve
+from nature_dqn.reports import curves
+from nature_dqn.reports.aggregates import estimate, interquartile_mean, median, share_above
+from nature_dqn.reports.curve_figures import curve_drawings
+from nature_dqn.reports.groups import grouped
+from nature_dqn.reports.selection import find_runs
 from nature_dqn.settings import to_toml
 
 
@@ -36,7 +36,7 @@ def logged(folder, evaluations=(), final=None, result=None, **settings):
 def without_figures(monkeypatch):
     """Drawing is what takes the time."""
     for name in ("curve_drawings", "score_drawings"):
-        monkeypatch.setattr(f"nature_dqn.experiments.reports.report.{name}", lambda *_: [])
+        monkeypatch.setattr(f"nature_dqn.reports.report.{name}", lambda *_: [])
 
 
 def run_report(tmp_path, *words):

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nature_dqn import progress
+from nature_dqn.console import progress
 
 
 @pytest.fixture

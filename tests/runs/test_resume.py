@@ -12,11 +12,11 @@ from support import DATA, SMALL, outcome, slow_but, small
 import nature_dqn as dqn
 from nature_dqn.agent.replay import frames
 from nature_dqn.agent.replay.batch import PackedBatch
-from nature_dqn.experiments.runs.checkpoint import Checkpoint
-from nature_dqn.experiments.runs.display import Display
-from nature_dqn.experiments.runs.events import Tick
-from nature_dqn.experiments.runs.folder import RunFolder
-from nature_dqn.experiments.runs.signals import Stopped
+from nature_dqn.runs.checkpoint import Checkpoint
+from nature_dqn.runs.display import Display
+from nature_dqn.runs.events import Tick
+from nature_dqn.runs.folder import RunFolder
+from nature_dqn.runs.signals import Stopped
 from nature_dqn.settings.presets import PRESETS
 from nature_dqn.storage.tree import read_tree
 

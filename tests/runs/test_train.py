@@ -10,12 +10,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import nature_dqn as dqn
 from nature_dqn.cli.main import main
 from nature_dqn.environments.atari.names import NATURE_GAMES
-from nature_dqn.experiments.runs import footprint, layer_log
-from nature_dqn.experiments.runs.display import Display
-from nature_dqn.experiments.runs.events import Evaluation
-from nature_dqn.experiments.runs.introduction import introduction
-from nature_dqn.experiments.runs.training import Training
 from nature_dqn.network.catalogue import build_architecture
+from nature_dqn.runs import footprint, layer_log
+from nature_dqn.runs.display import Display
+from nature_dqn.runs.events import Evaluation
+from nature_dqn.runs.introduction import introduction
+from nature_dqn.runs.training import Training
 from nature_dqn.settings import resolve
 
 

@@ -7,11 +7,11 @@ from dataclasses import asdict
 import pytest
 from support import DATA
 
-from nature_dqn.experiments.sweeps.grid import plan_runs
-from nature_dqn.experiments.sweeps.status import as_begun
 from nature_dqn.network.catalogue import build_architecture
 from nature_dqn.settings import resolve
 from nature_dqn.settings.presets import PRESETS
+from nature_dqn.sweeps.grid import plan_runs
+from nature_dqn.sweeps.status import as_begun
 
 RELEASED = sorted((DATA / "formats" / "presets_v1").glob("*.toml"))
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from nature_dqn.cli.main import COMMANDS, main
+from nature_dqn.console.synonyms import SYNONYMS
 from nature_dqn.settings import resolve, to_toml
 from nature_dqn.settings.presets import PRESETS
 from nature_dqn.settings.resolve import DECLARED
-from nature_dqn.synonyms import SYNONYMS
 
 PAPER = {
     "game": "breakout",

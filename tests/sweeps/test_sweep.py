@@ -9,9 +9,9 @@ from support import COMMAND, SMALL, flags, outcome, wait_for
 
 import nature_dqn as dqn
 from nature_dqn.cli.main import main
-from nature_dqn.experiments.runs.record import Record
-from nature_dqn.experiments.sweeps import local
-from nature_dqn.experiments.sweeps.grid import plan_runs
+from nature_dqn.runs.record import Record
+from nature_dqn.sweeps import local
+from nature_dqn.sweeps.grid import plan_runs
 
 QUICK = SMALL | {"steps": 300, "eval_epsilon": 1}
 

@@ -14,10 +14,10 @@ from nature_dqn.agent.replay.frames import FrameStore
 from nature_dqn.agent.replay.memory import SLOT
 from nature_dqn.arrays import Bytes
 from nature_dqn.environments.atari.game import Game
-from nature_dqn.experiments.runs.checkpoint import Checkpoint
-from nature_dqn.experiments.runs.folder import RunFolder
-from nature_dqn.experiments.runs.run import Run
-from nature_dqn.experiments.runs.training import Training
+from nature_dqn.runs.checkpoint import Checkpoint
+from nature_dqn.runs.folder import RunFolder
+from nature_dqn.runs.run import Run
+from nature_dqn.runs.training import Training
 from nature_dqn.settings import Settings
 
 

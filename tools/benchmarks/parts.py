@@ -14,8 +14,8 @@ from nature_dqn.agent.replay.batch import PackedBatch
 from nature_dqn.agent.replay.memory import End, ReplayMemory
 from nature_dqn.agent.replay.prioritized import PrioritizedSampler
 from nature_dqn.environments.atari.game import Game
-from nature_dqn.experiments.runs.training import Training
 from nature_dqn.loading import open_model, shipped_agent
+from nature_dqn.runs.training import Training
 from nature_dqn.settings import resolve
 from nature_dqn_backends.filter.net import Net
 from nature_dqn_backends.filter.parameters import NoisyParameters

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from nature_dqn.environments.atari.game import Game
-from nature_dqn.experiments.runs.record import Record
+from nature_dqn.runs.record import Record
 from nature_dqn.storage.names import PROGRESS
 
 from . import peers

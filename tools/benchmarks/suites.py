@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
 
-from nature_dqn.experiments.runs.record import Record
 from nature_dqn.loading import shipped_agent
+from nature_dqn.runs.record import Record
 from nature_dqn.settings.presets import PRESETS
 
 from . import features as timed

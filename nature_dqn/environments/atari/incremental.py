@@ -3,7 +3,7 @@
 import numpy as np
 
 from nature_dqn.arrays import Array, Bytes, Floats, Ints
-from nature_dqn.compiling import kernel
+from nature_dqn.machine.compiling import kernel
 from nature_dqn.settings import GameSettings
 
 from .preprocessing import luminance, torch_taps

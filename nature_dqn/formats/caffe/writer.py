@@ -10,7 +10,7 @@ from google.protobuf import text_format
 from nature_dqn.arrays import Floats
 from nature_dqn.errors import InputError
 from nature_dqn.formats.structure.streams import Weighted, support_row, trunk_and_streams
-from nature_dqn.network.architecture import Activation, Convolution, MaxPooling
+from nature_dqn.network.architecture import Convolution, MaxPooling
 from nature_dqn.network.model import Model
 from nature_dqn.settings import Settings
 from nature_dqn.storage import hdf5
@@ -109,9 +109,9 @@ class _Builder:
             else:
                 kind, options = "InnerProduct", {"inner_product_param": {"num_output": layer.units}}
             top = self._add(kind, name, top, arrays=(weight, bias), param=param, **options)
-            if (activation := Activation.of(layer)).name != "linear":
+            if (activation := layer.activation).name != "linear":
                 kind, slope = _ACTIVATIONS[activation.name]
-                options = {f"{activation.name}_param": {slope: layer.leak}} if layer.leak else {}
+                options = {f"{activation.name}_param": {slope: activation.leak}} if activation.leak else {}
                 self.net.layer.add(
                     name=f"{name}_{activation.name}", type=kind, bottom=[top], top=[top], **options
                 )

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from nature_dqn.arrays import Floats
+from nature_dqn.console.silence import silenced
 from nature_dqn.formats.structure.streams import Weighted, support_row, trunk_and_streams
-from nature_dqn.network.architecture import NO_PADDING, Activation, Convolution, MaxPooling, same_padding
+from nature_dqn.network.architecture import NO_PADDING, Convolution, MaxPooling, same_padding
 from nature_dqn.network.model import Model
-from nature_dqn.silence import silenced
 from nature_dqn.storage.atomic import replacing
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -48,7 +48,7 @@ def _keras_model(model: Model) -> keras.Model:
 
 def _chain(items: list[Weighted], top: Tensor) -> Tensor:
     for name, layer, weight, bias, shape in items:
-        kind, leak = Activation.of(layer)
+        kind, leak = layer.activation
         options = {"name": name, "activation": None if leak else kind}
         if isinstance(layer, Convolution):
             if layer.padding != NO_PADDING:

@@ -88,7 +88,7 @@ class Reading:
     def model(self) -> Model:
         hidden, heads, head = self._layers()
         input_shape, convolutions, _ = self.geometry
-        dense = [Dense(stage.units, **stage.activation.fields) for stage in hidden[len(convolutions) :]]
+        dense = [Dense(stage.units, activation=stage.activation) for stage in hidden[len(convolutions) :]]
         architecture = Architecture(input_shape, (*convolutions, *dense), head)
         weights = []
         for index, stage in enumerate((*hidden, *heads)):

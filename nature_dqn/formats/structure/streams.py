@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nature_dqn.arrays import Floats
-from nature_dqn.network.architecture import Activation, Convolution, Dense, Shape
+from nature_dqn.network.architecture import LINEAR, Convolution, Dense, Shape
 from nature_dqn.network.model import Model
 
 
@@ -27,7 +27,7 @@ def trunk_and_streams(model: Model) -> tuple[list[Weighted], list[list[Weighted]
     layers = []
     for index, name in enumerate(architecture.weight_shapes):
         weight, bias = arrays[2 * index : 2 * index + 2]
-        layer = architecture.layers[index] if index < depth else Dense(len(bias), relu=False)
+        layer = architecture.layers[index] if index < depth else Dense(len(bias), LINEAR)
         layers.append(Weighted(name, layer, weight, bias, architecture.shapes[min(index, depth)]))
     trunk, heads = layers[:depth], layers[depth:]
     if not split:
@@ -38,7 +38,7 @@ def trunk_and_streams(model: Model) -> tuple[list[Weighted], list[list[Weighted]
         weight, bias = hidden.weight[part], hidden.bias[part]
         own = Weighted(
             f"{head.name}_hidden",
-            Dense(len(bias), **Activation.of(hidden.layer).fields),
+            Dense(len(bias), activation=hidden.layer.activation),
             weight,
             bias,
             hidden.input_shape,

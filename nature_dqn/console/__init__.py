@@ -1,0 +1,1 @@
+"""What commands show in a terminal: progress, tables and suggestions."""

@@ -1,1 +1,0 @@
-"""Training runs, evaluations, sweeps and reports."""

@@ -1,0 +1,1 @@
+"""Cores, memory, threads, worker processes and compiled code."""

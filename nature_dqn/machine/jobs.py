@@ -1,0 +1,111 @@
+"""Work that another core may take on. Which thread does it never changes its result."""
+
+import atexit
+import os
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Lock, Thread, local
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+SMALLEST_NETWORK = 100_000  # weights; with fewer, handing work to a thread takes longer than doing it
+
+_urgent: deque["Job[Any]"] = deque()
+_early: deque["Job[Any]"] = deque()
+_this_thread = local()
+
+
+class Job(Generic[T]):
+    """Is done by a helper thread if one is free before the result is wanted, else by whoever wants it.
+
+    The work must be safe to start again. Only a result is ever kept, so after Ctrl-C, or an error in a
+    helper, `result` simply does the work anew.
+    """
+
+    def __init__(self, work: Callable[[], T], threads: int, urgent: bool = True) -> None:
+        self._work: Callable[[], T] | None = work
+        self._running = Lock()
+        if threads > 1:
+            (_urgent if urgent else _early).append(self)
+            _helpers.wake_one(threads - 1)
+
+    def _attempt(self) -> bool:
+        """Do the work, unless it is done, cancelled or under way."""
+        if self._running.locked():
+            return False
+        with self._running:
+            if work := self._work:
+                self._result, self._work = work(), None
+        return bool(work)
+
+    def result(self, keep_busy: bool = False) -> T:
+        """With `keep_busy`, do other jobs instead of waiting. That pays only if this one is long."""
+        while keep_busy and self._running.locked() and _do_next():
+            pass
+        while self._work:
+            if not self._attempt():
+                with self._running:
+                    pass
+        return self._result
+
+    def cancel(self) -> None:
+        """Return once the work is neither running nor going to."""
+        with self._running:
+            self._work = None
+
+
+def _do_next() -> bool:
+    for queue in (_urgent, _early):
+        with suppress(IndexError):
+            while not queue.popleft()._attempt():
+                pass
+            return True
+    return False
+
+
+def thread_number() -> int:
+    """Return 1, 2, ... in a helper, and 0 in any other thread."""
+    return getattr(_this_thread, "number", 0)
+
+
+class _Helpers:
+    """The helper threads.
+
+    An executor's locks are written in Python, and Ctrl-C can leave one of them held.
+    """
+
+    def __init__(self) -> None:
+        self._threads: list[Thread] = []
+        self._calls: SimpleQueue[bool] = SimpleQueue()
+
+    def wake_one(self, wanted: int) -> None:
+        if len(self._threads) < wanted:
+            thread = Thread(target=self._serve, args=[len(self._threads) + 1], name="helper", daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        self._calls.put(True)
+
+    def _serve(self, number: int) -> None:
+        _this_thread.number = number
+        while self._calls.get():
+            with suppress(Exception):  # whoever wants the result will meet the error
+                _do_next()
+
+    def stop(self) -> None:
+        """Let the helpers end, as they must before a fork or an exit. The next job starts new ones."""
+        _urgent.clear()
+        _early.clear()
+        threads, self._threads = self._threads, []
+        for _ in threads:
+            self._calls.put(False)
+        for thread in threads:
+            thread.join()
+
+
+_helpers = _Helpers()
+atexit.register(_helpers.stop)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_helpers.stop)

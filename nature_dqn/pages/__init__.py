@@ -1,0 +1,1 @@
+"""What `report` and `explain` share: a page, and the folder that it goes in."""

@@ -1,0 +1,53 @@
+"""Writes a report: one page, and its figures and tables as files."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+
+from nature_dqn.errors import printable, say
+from nature_dqn.pages.outputs import OutputFolder
+from nature_dqn.pages.page import PAGE, page_files
+
+from .curve_figures import curve_drawings
+from .groups import grouped, relabelled
+from .released import released_files
+from .score_figures import score_drawings
+from .scores import series_of
+from .selection import find_runs
+from .tables import aggregates_table, groups_table, runs_table, scores_table
+from .typesetting import FORMS, footnotes_of, for_reading
+
+
+def write_report(
+    paths: Sequence[Path],
+    out: Path,
+    only: Sequence[str] = (),
+    labels: Mapping[str, str] | None = None,
+    sources: Sequence[str] = (),
+) -> list[Path]:
+    """Return the files written, the page first."""
+    runs = find_runs(paths, only)
+    left_out = [reason for run in runs for reason in run.unused]
+    groups = relabelled(grouped(runs, left_out.append), labels or {})
+    for reason in left_out:
+        say(printable(reason))
+    series = [one for number, group in enumerate(groups) for one in series_of(group, number)]
+    tables = [scores_table(series), aggregates_table(series), groups_table(groups), runs_table(groups)]
+    table_files = {
+        f"{table.name}.{suffix}": form(table).encode(errors="replace")
+        for table in tables
+        for suffix, form in FORMS.items()
+    }
+    folder = OutputFolder(out, "report", released_files(out))
+    folder.check([PAGE, *table_files])
+    footnotes = footnotes_of(tables)
+    files = page_files(
+        "reports/page.html",
+        chain(curve_drawings(groups, sources), score_drawings(series)),
+        tables=[(table, for_reading(table, footnotes)) for table in tables if table.rows],
+        footnotes=footnotes,
+        left_out=left_out,
+        has_scores=bool(series),
+        not_comparable=any(not caveat.comparable for one in series for caveat in one.caveats),
+    )
+    return folder.write(files | table_files)

@@ -1,0 +1,75 @@
+"""What a run shows while it trains."""
+
+from collections.abc import Callable
+
+from nature_dqn.console.progress import Progress
+from nature_dqn.console.silence import discard
+from nature_dqn.errors import say
+from nature_dqn.published.original import deepmind_curve, logged_curve
+from nature_dqn.settings.changes import is_2015_agent
+
+from .events import Evaluation, Row, Tick
+from .introduction import introduction
+from .training import Training
+
+
+class Display(Progress):
+    """The progress bar and the messages. If their terminal or pipe closes, it calls `on_closed`."""
+
+    def __init__(self, training: Training, quiet: bool, on_closed: Callable[[], None]) -> None:
+        super().__init__(training.settings.steps, start=training.agent.steps)
+        self._training, self._quiet, self._on_closed = training, quiet, on_closed
+        self._evaluation_step = 0
+        self.opening = "warm-up", training.settings.learn_start
+        if not quiet:
+            platform = training.agent.learner.backend.platform()
+            self.tell("\n".join(introduction(training.settings, training.agent.steps, platform)))
+
+    def show(self, event: Row | Tick) -> None:
+        if self._quiet:
+            return
+        if isinstance(event, Tick):
+            self._evaluation_step, self.is_paused = event.evaluation_step, event.evaluation_step > 0
+            self._output(self.update, self._training.agent.steps, self._status)
+        elif isinstance(event, Evaluation):
+            settings = self._training.settings
+            original = _original_at(settings.game, event.step) if is_2015_agent(settings) else ""
+            self.tell(f"Evaluation at step {event.step:,}: {_outcome(event)}{original}")
+
+    def tell(self, line: str) -> None:
+        self._output(say, line)
+
+    def _output(self, write: Callable[..., None], *arguments: object) -> None:
+        try:
+            write(*arguments)
+        except OSError:
+            discard(2)
+            self._on_closed()
+
+    def _status(self) -> str:
+        training, statistics = self._training, self._training.statistics
+        if self._evaluation_step:
+            return f"evaluating {self._evaluation_step:,}/{training.settings.eval_steps:,}"
+        figures = (
+            ("ε", training.agent.schedule.epsilon(training.agent.steps), ".2f"),
+            ("score", statistics.recent_score, ".1f"),
+            ("loss", statistics.recent_loss, ".3g"),
+            ("Q", statistics.recent_q, ".3f"),
+        )
+        return "  ".join(f"{name} {value:{form}}" for name, value, form in figures if value is not None)
+
+
+def _outcome(event: Evaluation) -> str:
+    score = "no game finished" if event.score is None else f"score {event.score:.2f} in {event.games} games"
+    return score + ("" if event.v is None else f", V {event.v:.3f}, TD error {event.td_error:.4f}")
+
+
+def _original_at(game: str, step: int) -> str:
+    """Say what the 2015 program had at this step, if that is known."""
+    forms = {"score": "score {:.2f}", "v": "V {:.3f}"}
+    curves = {column: logged_curve(game, column) for column in forms}
+    if logged := [forms[column].format(curve[step]) for column, curve in curves.items() if step in curve]:
+        return f" (the 2015 program: {', '.join(logged)})"
+    if (mean := deepmind_curve(game).get(step)) is not None:
+        return f" (DeepMind's run: {mean:.1f}, as the mean of its last ten)"
+    return ""
