@@ -1,6 +1,6 @@
 """Trains as the 2015 program did, and sets each layer's figures beside those in its log."""
 
-import csv
+import itertools
 import math
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,13 +13,15 @@ from nature_dqn.environments.atari.names import game_name
 from nature_dqn.errors import InputError, say
 from nature_dqn.published.original import LOGGED_LAYERS
 from nature_dqn.settings.resolve import Layer, layered
+from nature_dqn.storage.csv_files import CsvError, CsvRow, read_rows
 from nature_dqn.storage.names import LAYERS
 
 from .repetition import QUANTITIES, Pair, Repetition
 
 LOG = Path(published.__file__).with_name("original_2015_layers.csv")
 # By default a run goes as far as rounding has been seen to let it. Step 70,000 shows the target's period.
-STEPS, USUAL_STEPS = {"breakout": 70_000, "pong": 70_000}, 60_000
+STEPS = {"breakout": 70_000, "pong": 70_000}
+USUAL_STEPS = 60_000
 
 Log = dict[int, dict[str, float]]  # the columns at each step
 
@@ -38,35 +40,35 @@ def repeat_original(layers: list[Layer], log_file: Path | None = None) -> Repeti
         raise InputError("the log is of the nature network, without a dueling head")
     with TemporaryDirectory() as out:
         train(out, **asdict(replace(settings, steps=logged[-1], layers_every=math.gcd(*logged))))
-        ours = {int(row["step"]): row for row in _rows(Path(out, LAYERS))}
-    pairs = [
-        Pair(step, quantity, layer, float(ours[step][f"{quantity}_{layer}"] or 0), original)
-        for step in logged
-        for quantity in QUANTITIES
-        for layer, logged_name in LOGGED_LAYERS.items()
-        if (original := log[step][f"{quantity}_{logged_name}"])  # there is no gradient before learning starts
-    ]
+        ours = {_step_of(row): row.cells for row in read_rows(Path(out, LAYERS))}
+    pairs = []
+    for step, quantity, layer in itertools.product(logged, QUANTITIES, LOGGED_LAYERS):
+        original = log[step][f"{quantity}_{LOGGED_LAYERS[layer]}"]
+        if original:  # there is no gradient before learning starts
+            own = float(ours[step][f"{quantity}_{layer}"] or 0)
+            pairs.append(Pair(step, quantity, layer, own, original))
     return Repetition(game, settings.backend, pairs)
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines(), skipinitialspace=True))
 
 
 def _read_log(path: Path, game: str) -> Log:
     columns = [f"{quantity}_{layer}" for quantity in QUANTITIES for layer in LOGGED_LAYERS.values()]
-    try:
-        rows = [row for row in _rows(path) if row["game"]]
-        log = {
-            int(float(row["step"])): {column: float(row[column]) for column in columns}
-            for row in rows
-            if game_name(row["game"]) == game
-        }
-    except KeyError as error:
-        raise InputError(f"{path} has no column {error}; its separator must be a comma") from error
-    except (OSError, ValueError, TypeError, csv.Error) as error:
-        raise InputError(f"cannot read {path}: {error}") from error
+    log: Log = {}
+    games = set()
+    for row in read_rows(path, required=["game", "step", *columns]):
+        name = row.cells["game"]
+        if not name:
+            continue
+        games.add(name)
+        if game_name(name) == game:
+            log[_step_of(row)] = {column: row.number(column) for column in columns}
     if not log:
-        games = ", ".join(sorted({row["game"] for row in rows})) or "no game"
-        raise InputError(f"there is no log of {game}, only of {games}")
+        raise InputError(f"there is no log of {game}, only of {', '.join(sorted(games)) or 'no game'}")
     return log
+
+
+def _step_of(row: CsvRow) -> int:
+    """A spreadsheet may have written 50000 as 5E+04."""
+    step = row.number("step")
+    if not math.isfinite(step):
+        raise CsvError(row.path, f"line {row.line} has {step} as step")
+    return int(step)

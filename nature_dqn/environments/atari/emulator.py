@@ -4,7 +4,6 @@ ale-py's clones leave out part of the video chip's state, which now and then sho
 one made just after a reset is unsound. So a saved state is an earlier clone and the inputs since then.
 """
 
-import csv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from ale_py import ALEInterface, ALEState, LoggerMode
 from nature_dqn.arrays import StateDict
 from nature_dqn.errors import InputError
 from nature_dqn.settings import GameSettings
+from nature_dqn.storage.csv_files import read_rows
 
 from .names import NOOP, find_rom
 
@@ -22,11 +22,17 @@ FRAME_LIMITS = {"pong": 65_000}
 USUAL_FRAME_LIMIT = 1_728_000
 DIFFICULTIES = {"amidar": 3}
 
+
+def _read_reset_ram() -> dict[str, list[tuple[int, int]]]:
+    reset_ram = {}
+    for row in read_rows(Path(__file__).with_name("reset_ram.csv")):
+        pairs = (pair.split("=") for pair in row.cells["bytes"].split())
+        reset_ram[row.cells["game"]] = [(int(address), int(value)) for address, value in pairs]
+    return reset_ram
+
+
 # For each game, the bytes of RAM in which a reset of 2015's emulator, Xitari, differs from ale-py's.
-RESET_RAM = {
-    row["game"]: [tuple(map(int, pair.split("="))) for pair in row["bytes"].split()]
-    for row in csv.DictReader(Path(__file__).with_name("reset_ram.csv").read_text("utf-8").splitlines())
-}
+RESET_RAM = _read_reset_ram()
 
 _RESET, _WRITE_RESET_RAM = -1, -2  # the inputs that are no actions
 _CLONE_EVERY = 128  # inputs

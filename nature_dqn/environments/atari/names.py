@@ -1,6 +1,5 @@
 """The names of games and action sets. Quick to import: nothing here starts an emulator."""
 
-import csv
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import TypeVar
 import roms_setup
 from nature_dqn.errors import InputError, say_once, suggestion
 from nature_dqn.settings import GameSettings
+from nature_dqn.storage.csv_files import read_rows
 
 G = TypeVar("G", bound=GameSettings)
 
@@ -20,13 +20,11 @@ ACTION_MEANINGS = ("NOOP", "FIRE", *_DIRECTIONS, *(f"{direction}FIRE" for direct
 
 
 def _read_action_sets() -> dict[str, dict[str, list[int]]]:
-    rows = csv.DictReader(Path(__file__).with_name("action_sets.csv").read_text("utf-8").splitlines())
-    return {
-        row["game"]: {
-            name: list(map(int, cell.split())) for name, cell in row.items() if cell and name != "game"
-        }
-        for row in rows
-    }
+    action_sets = {}
+    for row in read_rows(Path(__file__).with_name("action_sets.csv")):
+        game = row.cells.pop("game")
+        action_sets[game] = {name: list(map(int, cell.split())) for name, cell in row.cells.items() if cell}
+    return action_sets
 
 
 # For each game, its minimal sets as far as they are known: "2015", "ale" and "atari-py".
