@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nature_dqn.arrays import Bytes, StateDict
+from nature_dqn.arrays import Bools, Bytes, StateDict
 from nature_dqn.environments.protocol import FinishedGame, Step
 from nature_dqn.errors import InputError, suggestion
 from nature_dqn.randomness import Random, stream
@@ -21,6 +21,10 @@ from .pool import Pool
 class Game:
     """An Atari game with the 2015 program's rules. It is an `Environment`."""
 
+    # As in 2015, the agent spends a step on each terminal observation, and `restart` follows that step.
+    needs_reset = False
+    is_shared = False
+
     def __init__(
         self, game: str | GameSettings, seed: int = 0, *, window: bool = False, **settings: Any
     ) -> None:
@@ -34,6 +38,7 @@ class Game:
         self.noop_rng: Random = self._rng  # training puts its own stream here
         self.joystick = Joystick(self.settings, self._rng)
         self.score: float = 0  # of the game so far
+        self.mask: Bools | None = None  # every action is legal
         self._finished: list[FinishedGame] = []
         self._conclude(self._frame(NOOP))
         self._start = self.emulator.clone()
@@ -90,6 +95,9 @@ class Game:
     def picture(self) -> Bytes:
         screen: Bytes = np.maximum.reduce(self.pool.frames())
         return screen
+
+    def close(self) -> None:
+        """The emulator holds nothing but memory."""
 
     def platform(self) -> dict[str, str]:
         return {"ale-py": version("ale-py"), "rom_md5": self.rom_hash}
