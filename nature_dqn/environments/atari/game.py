@@ -24,6 +24,7 @@ class Game:
     # As in 2015, the agent spends a step on each terminal observation, and `restart` follows that step.
     needs_reset = False
     is_shared = False
+    left_out = ()
 
     def __init__(
         self, game: str | GameSettings, seed: int = 0, *, window: bool = False, **settings: Any
