@@ -11,11 +11,11 @@ def lines_after(monkeypatch, capsys):
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(progress, "time", clock)
 
-    def run(updates, warm_up=0):
+    def run(updates, warm_up=0, seconds=10):
         with progress.Progress(9_000) as bar:
             bar.opening = "warm-up", warm_up
             for done, is_paused in updates:
-                clock.now += 10
+                clock.now += seconds
                 bar.is_paused = is_paused
                 bar.update(done)
         return capsys.readouterr().err.splitlines()
@@ -36,3 +36,7 @@ def test_the_warm_up_foretells_only_its_own_end(lines_after):
         "1,000/9,000  50 steps/s  0:00:10 left of the warm-up",
         "2,000/9,000  67 steps/s  0:01:45 left",
     ]
+
+
+def test_steps_that_are_slower_than_the_window_still_have_a_rate(lines_after):
+    assert lines_after([(1, False), (2, False)], seconds=100)[-1] == "2/9,000  0.01 steps/s  249:56:40 left"
