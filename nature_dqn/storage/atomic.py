@@ -6,8 +6,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from time import sleep
 
-from nature_dqn.errors import InputError, RunError
+from nature_dqn.errors import InputError, RunError, say
+
+# Windows refuses to replace a file that anything has open: a sweep's status reader, a virus scanner, Excel.
+OPEN_FILES_ARE_LOCKED = os.name == "nt"
+RETRY_SECONDS = 0.1
+RETRIES = 600
+RETRIES_BEFORE_TELLING = 20
 
 
 @contextmanager
@@ -16,12 +23,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     path = Path(path)
     if path.exists() and not path.is_file():
         raise RunError(f"cannot write {path}: it is not a plain file")
-    partial = path.with_name(f".{path.name}.partial")  # one name, so that kills leave no pile of litter
+    partial = path.with_name(f".{path.name}.partial")  # one name, so that killed runs leave only one
     try:
         partial.unlink(missing_ok=True)
         yield partial
         _sync(partial, os.O_RDWR)
-        partial.replace(path)
+        _replace_when_closed(partial, path)
         _sync_folder(path.parent)
     except OSError as error:
         raise RunError(f"cannot write {path}: {error.strerror or error}") from error
@@ -51,6 +58,20 @@ def require_free(path: Path, option: str) -> None:
         raise InputError(f"cannot write {path}: {folder} is not a folder")
     if not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {path}: {folder} is read-only")
+
+
+def _replace_when_closed(partial: Path, path: Path) -> None:
+    for retry in range(RETRIES):
+        try:
+            partial.replace(path)
+            return
+        except PermissionError:
+            if not OPEN_FILES_ARE_LOCKED:
+                raise
+        if retry == RETRIES_BEFORE_TELLING:
+            say(f"Waiting to save {path}. If another program has it open, close it there.")
+        sleep(RETRY_SECONDS)
+    raise RunError(f"cannot write {path}: another program has it open, or it is read-only")
 
 
 def _sync_folder(path: Path) -> None:

@@ -5,10 +5,12 @@ import stat
 import subprocess
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
 from nature_dqn.errors import RunError
+from nature_dqn.storage import atomic
 from nature_dqn.storage.atomic import replacing
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -78,3 +80,25 @@ def test_a_folder_that_cannot_be_synced_is_no_failure(path, monkeypatch, number,
 def test_only_a_plain_file_is_replaced(tmp_path):
     with pytest.raises(RunError, match="not a plain file"), replacing(tmp_path):
         pass
+
+
+@pytest.mark.parametrize(("refusals", "content"), [(20, "new"), (10_000, "old")])
+def test_windows_refuses_to_replace_a_file_while_it_is_open(path, monkeypatch, refusals, content):
+    real_replace = Path.replace
+    pauses = []
+
+    def replace(source, target):
+        if len(pauses) < refusals:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        real_replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr(atomic, "OPEN_FILES_ARE_LOCKED", True)
+    monkeypatch.setattr(atomic, "sleep", pauses.append)
+    outcome = (
+        nullcontext() if content == "new" else pytest.raises(RunError, match="another program has it open")
+    )
+    with outcome, replacing(path) as partial:
+        partial.write_text("new")
+    assert path.read_text() == content
+    assert list(path.parent.iterdir()) == [path]
