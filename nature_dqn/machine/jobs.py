@@ -28,17 +28,19 @@ class Job(Generic[T]):
     def __init__(self, work: Callable[[], T], threads: int, urgent: bool = True) -> None:
         self._work: Callable[[], T] | None = work
         self._running = Lock()
-        if threads > 1:
-            (_urgent if urgent else _early).append(self)
+        if threads > 1 and _helpers.are_allowed:
+            queue = _urgent if urgent else _early
+            queue.append(self)
             _helpers.wake_one(threads - 1)
 
     def _attempt(self) -> bool:
-        """Do the work, unless it is done, cancelled or under way."""
+        """Do the work, unless it is done, cancelled or under way. Return whether this call did it."""
         if self._running.locked():
             return False
         with self._running:
             if work := self._work:
-                self._result, self._work = work(), None
+                self._result = work()
+                self._work = None
         return bool(work)
 
     def result(self, keep_busy: bool = False) -> T:
@@ -47,7 +49,7 @@ class Job(Generic[T]):
             pass
         while self._work:
             if not self._attempt():
-                with self._running:
+                with self._running:  # wait for the thread that is doing it
                     pass
         return self._result
 
@@ -58,12 +60,18 @@ class Job(Generic[T]):
 
 
 def _do_next() -> bool:
+    """Do one waiting job, an urgent one if possible. Return whether there was any."""
     for queue in (_urgent, _early):
-        with suppress(IndexError):
+        with suppress(IndexError):  # the queue is empty
             while not queue.popleft()._attempt():
                 pass
             return True
     return False
+
+
+def use_one_thread() -> None:
+    """Start no helper threads from now on. For a process whose siblings use the other cores."""
+    _helpers.are_allowed = False
 
 
 def thread_number() -> int:
@@ -78,8 +86,9 @@ class _Helpers:
     """
 
     def __init__(self) -> None:
+        self.are_allowed = True
         self._threads: list[Thread] = []
-        self._calls: SimpleQueue[bool] = SimpleQueue()
+        self._calls: SimpleQueue[bool] = SimpleQueue()  # True: look for a job. False: end
 
     def wake_one(self, wanted: int) -> None:
         if len(self._threads) < wanted:
@@ -98,7 +107,8 @@ class _Helpers:
         """Let the helpers end, as they must before a fork or an exit. The next job starts new ones."""
         _urgent.clear()
         _early.clear()
-        threads, self._threads = self._threads, []
+        threads = self._threads
+        self._threads = []
         for _ in threads:
             self._calls.put(False)
         for thread in threads:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 @cache
@@ -24,15 +25,40 @@ def available_bytes() -> int:
     return min([int(psutil.virtual_memory().available), *(limit for (limit,) in limits)])
 
 
+def spare_bytes() -> int:
+    """Return what further processes could take: `available_bytes`, less what a control group already uses."""
+    spare = available_bytes()
+    # Cached files are not counted as used, because the system gives them up on demand.
+    for controller, limit_file, used in (
+        ("", "memory.max", "anon"),
+        ("memory", "memory.limit_in_bytes", "total_rss"),
+    ):
+        for group in _control_groups(controller):
+            with suppress(OSError, ValueError, KeyError):
+                limit = int((group / limit_file).read_text())
+                usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+                spare = min(spare, limit - int(usage[used]))
+    return max(spare, 0)
+
+
 def _limits(controller: str, *files: str) -> Iterator[list[int]]:
-    """Yield the numbers in these files for this process's control group, and for each group above it.
+    """Yield the numbers in these files, for each control group that has them."""
+    for group in _control_groups(controller):
+        with suppress(OSError, ValueError):  # without a limit, the file says "max"
+            texts = [(group / file).read_text() for file in files]
+            yield [int(word) for text in texts for word in text.split()]
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """Yield the folder of this process's control group, and of each group above it.
 
     Version 1 has a tree for each controller. Version 2 has one tree, whose controller is "".
     """
-    lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
-    for _, controllers, path in (line.split(":", 2) for line in lines):
-        group = Path(path.lstrip("/"))
-        for level in (group, *group.parents) if controller in controllers.split(",") else ():
-            with suppress(OSError, ValueError):  # no limit reads "max"
-                texts = [(_CGROUPS / controller / level / file).read_text() for file in files]
-                yield [int(word) for text in texts for word in text.split()]
+    if not _MEMBERSHIP.exists():
+        return
+    for line in _MEMBERSHIP.read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            for level in (group, *group.parents):
+                yield _CGROUPS / controller / level

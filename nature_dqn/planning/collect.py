@@ -44,7 +44,8 @@ def _first_game_number(plan: Plan) -> Iterator[int]:
     if not plan.play.out:
         yield 0
         return
-    with locked(folder := Path(plan.play.out)):
+    folder = Path(plan.play.out)
+    with locked(folder):
         yield next_game_number(folder, plan.game)
 
 
@@ -53,7 +54,8 @@ def _play(plan: Plan, number: int) -> Generator[Standing, None, None]:
 
     episode = Episode(plan, number)
     recorder = Recorder(plan, number, episode.seed)
-    started, steps = time.time(), 0
+    started = time.time()
+    steps = 0
 
     def standing() -> Standing:
         return Standing(number, steps, episode.game.score, episode.frames, started, time.time())
@@ -71,12 +73,9 @@ def _play(plan: Plan, number: int) -> Generator[Standing, None, None]:
 
 
 def _in_parallel(plan: Plan, numbers: range) -> Iterator[Standing]:
-    waiting = deque(numbers)
     with Workers(partial(_play, plan)) as workers:
-        while waiting or workers.running:
-            while waiting and len(workers.running) < plan.play.workers:
-                workers.submit(waiting.popleft())
-            for _, standing in workers.results(timeout=0.2):
-                if isinstance(standing, Exception):
-                    raise standing
-                yield standing
+        news = workers.run(deque(numbers), has_room=lambda _: len(workers.running) < plan.play.workers)
+        for _, standing in filter(None, news):
+            if isinstance(standing, Exception):
+                raise standing
+            yield standing

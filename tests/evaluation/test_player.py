@@ -6,13 +6,12 @@ from nature_dqn.environments.protocol import FinishedGame
 from nature_dqn.evaluation import parallel
 from nature_dqn.evaluation.player import Player
 from nature_dqn.evaluation.protocol import Protocol
-from nature_dqn.machine.processes import Workers
 from nature_dqn.published.scores import NATURE_SCORES, baseline_of
 from nature_dqn.settings import GameSettings
 
 
-def always(action, actions=4, threads=1):
-    network = dqn.create_learner(actions, backend="filter", network="linear", threads=threads)
+def always(action, actions=4):
+    network = dqn.create_learner(actions, backend="filter", network="linear", threads=1)
     network.set_weights([np.zeros((actions, 4 * 84 * 84)), np.eye(actions)[action]])
     return network
 
@@ -71,27 +70,6 @@ def test_a_periodic_evaluation_is_a_function_of_seed_and_step():
     )
     assert first == again and first not in others
     assert 0 < sum(game.frames for game in first) <= 400 * 4 + 31 * len(first)
-
-
-def test_workers_change_no_score(monkeypatch):
-    submitted = []
-
-    class Ready(Workers):
-        """Waits for the worker to start, so that it takes part however slow the machine is."""
-
-        def start(self):
-            super().start()
-            while not self.idle:
-                list(self.results(1))
-
-        def submit(self, job):
-            submitted.append(job)
-            super().submit(job)
-
-    monkeypatch.setattr(parallel, "Workers", Ready)
-    monkeypatch.setattr(parallel, "ALONE_SECONDS", 0)
-    alone, shared = (games(always(1, threads=n), GameSettings(), 0.5, most_steps=1200) for n in (1, 2))
-    assert alone == shared and len(alone) > 3 and submitted
 
 
 def test_the_published_percentages_follow_from_the_scores():

@@ -23,13 +23,17 @@ VERSION_1 = (
 )
 
 
-@pytest.mark.parametrize(("membership", "files"), [VERSION_1, VERSION_2])
-def test_a_control_groups_limits_count(tmp_path, monkeypatch, membership, files):
+def join_control_group(tmp_path, monkeypatch, membership, files):
     for name, text in (files | {"membership": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
+
+
+@pytest.mark.parametrize(("membership", "files"), [VERSION_1, VERSION_2])
+def test_a_control_groups_limits_count(tmp_path, monkeypatch, membership, files):
+    join_control_group(tmp_path, monkeypatch, membership, files)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64), raising=False)
     assert (machine.available_cores.__wrapped__(), machine.available_bytes()) == (2, 1000)
 
@@ -66,3 +70,18 @@ from nature_dqn.machine.compiling import TARGET_FEATURES as features
 features[:] = set(features) ^ {{"+avx512f"}}
 sys.exit(pytest.main({[*files, "-k", "not keras", "-x"]}))"""
     python(code, NUMBA_CACHE_DIR=str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/", {"memory.max": "1000", "memory.stat": "anon 700\nfile 250"}),
+        (
+            "5:memory:/",
+            {"memory/memory.limit_in_bytes": "1000", "memory/memory.stat": "rss 9\ntotal_rss 700"},
+        ),
+    ],
+)
+def test_what_a_control_group_uses_is_not_spare(tmp_path, monkeypatch, membership, files):
+    join_control_group(tmp_path, monkeypatch, membership, files)
+    assert machine.spare_bytes() == 300
