@@ -82,7 +82,8 @@ def serve() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     requests, answers = _take_pipes()
     inbox = SimpleQueue[bytes | None]()
-    threading.Thread(target=_listen, args=(requests, inbox, _Stopper()), daemon=True).start()
+    stopper = _Stopper()  # its sockets must outlive the thread
+    threading.Thread(target=_listen, args=(requests, inbox, stopper), daemon=True).start()
 
     def answer(kind: Kind, value: object = None) -> None:
         message = Message.of(kind, value)
