@@ -17,8 +17,7 @@ from .flags import add_flags, add_training_flags, given
 from .hints import add_hint_flags, given_hints
 
 if TYPE_CHECKING:
-    from nature_dqn.comparison.repetition import Repetition
-    from nature_dqn.comparison.result import Comparison
+    from nature_dqn.comparison.verdict import Result
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 
@@ -64,17 +63,21 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--plot must be a {', '.join(PLOT_FORMATS)} file in an existing folder, not {plot}")
     result = _against_the_log(args) if args.original else _against_keras(args)
     print(json.dumps(result.as_json() | {"plot": str(plot)}) if args.json else result.text())
-
-    from matplotlib.figure import Figure
-
-    result.draw(figure := Figure(layout="constrained"))
-    with replacing(plot) as partial:
-        figure.savefig(partial, format=plot.suffix[1:].lower())
+    _save_plot(result, plot)
     say(f"The plot is {plot}")
     return 1 if result.failure else 0
 
 
-def _against_the_log(args: argparse.Namespace) -> "Repetition":
+def _save_plot(result: "Result", path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(layout="constrained")
+    result.draw(figure)
+    with replacing(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower())
+
+
+def _against_the_log(args: argparse.Namespace) -> "Result":
     from nature_dqn.comparison.original import repeat_original
     from nature_dqn.comparison.plan import changes_in
 
@@ -86,13 +89,15 @@ def _against_the_log(args: argparse.Namespace) -> "Repetition":
     return repeat_original([*layers, changes_in(args.against)], args.log)
 
 
-def _against_keras(args: argparse.Namespace) -> "Comparison":
+def _against_keras(args: argparse.Namespace) -> "Result":
     from nature_dqn.comparison.plan import plan_sides
 
     if args.log:
         raise InputError("--log needs --original")
     updates = CompareSettings(**given(args, CompareSettings)).updates
-    flags = given(args, Settings) | ({"init": args.weights} if args.weights else {})
+    flags = given(args, Settings)
+    if args.weights:
+        flags["init"] = args.weights
     sides = plan_sides(user_layers(args.config, flags), args.against, given_hints(args), say)
 
     from nature_dqn.comparison.compare import compare

@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nature_dqn.agent.backend import ShowsActivations
 from nature_dqn.agent.learner import Learner
 from nature_dqn.agent.replay.batch import Batch
 from nature_dqn.arrays import Floats, StateDict
 from nature_dqn.randomness import stream
+
+from . import near_ties
+from .verdict import Difference
 
 # Relative errors. A correct pair is typically a hundred times closer.
 TOLERANCES = {
@@ -23,19 +27,12 @@ TOLERANCES = {
 FLOAT64_TOLERANCE = 1e-8
 NEGLIGIBLE = 1e-14  # a norm; the filter backend sets averages far below it to zero
 # Where a ReLU's input or the gap between two actions is within rounding of zero, correct backends can
-# disagree by much. That is an accident of one exact state, so it is rare, and goes if the weights are nudged.
-RETRIES, NUDGE, NUDGED_SHARE = 3, 1e-3, 0.1
-
-
-class Difference(NamedTuple):
-    quantity: str
-    layer: str  # empty for a quantity of the whole network
-    error: float
-    tolerance: float
-
-    @property
-    def passes(self) -> bool:
-        return self.error <= self.tolerance
+# disagree by much. That is an accident of one exact state, and goes if the weights are nudged.
+NUDGE = 1e-3
+RETRIES = 8  # a nudged state can be a near-tie too
+# Some bugs also go when nudged. So only this share of the updates may need it without a visible near-tie.
+UNEXPLAINED_SHARE = 0.1
+RACE = "{} differs between two updates from the same state: a race, or a stale value found ahead"
 
 
 class Outcome(NamedTuple):
@@ -48,7 +45,7 @@ class Outcome(NamedTuple):
     gradients: Sequence[Floats] = ()
 
     def first_change(self, other: "Outcome") -> str | None:
-        """Name the first of this outcome's quantities that is not bit for bit the other's."""
+        """Name the first of this outcome's quantities that is not bit-identical to the other's."""
         for name, own, others in (
             ("target", [self.target], [other.target]),
             ("loss", [self.loss], [other.loss]),
@@ -64,7 +61,8 @@ def relative_error(first: Floats, second: Floats, origin: Floats | None = None) 
     """With an `origin`, measure against the step from there, and forgive the rounding of its last bit."""
     gaps = np.abs(first - second)
     if origin is not None:
-        gaps, first = np.maximum(gaps - np.spacing(np.abs(first)), 0), first - origin
+        gaps = np.maximum(gaps - np.spacing(np.abs(first)), 0)
+        first = first - origin
     return float(np.linalg.norm(gaps) / (np.linalg.norm(first) + NEGLIGIBLE))
 
 
@@ -72,10 +70,13 @@ class Lockstep:
     """Two plain learners, which make each of the leader's updates again from the state that it had."""
 
     def __init__(self, reference: Learner, follower: Learner, updates: int) -> None:
-        self._reference, self._follower = reference, follower
+        self._reference = reference
+        self._follower = follower
         self._is_float64 = reference.settings.float64 and follower.settings.float64
         self._rng = stream(0, "nudge")
-        self.nudged, self._most_nudged = 0, max(1, int(NUDGED_SHARE * updates))
+        self.nudged = 0  # updates that agreed only then
+        self._unexplained = 0
+        self._most_unexplained = max(1, int(UNEXPLAINED_SHARE * updates))
 
     def check(
         self, start: StateDict, trained: Outcome, reference_batch: Batch, batch: Batch, elapsed: int
@@ -88,25 +89,37 @@ class Lockstep:
             return list(self._differences(start, expected, found)), found
 
         differences, found = attempt(start)
-        race = "{} differs between two updates from the same state: a race, or a stale value found ahead"
         if name := trained.first_change(found):
-            return differences, race.format(name)
-        if all(difference.passes for difference in differences):
+            return differences, RACE.format(name)
+        failures = [difference for difference in differences if not difference.passes]
+        if not failures:
             return differences, None
-        if name := attempt(start)[1].first_change(found):
-            return differences, race.format(name)
+        _, found_again = attempt(start)
+        if name := found_again.first_change(found):
+            return differences, RACE.format(name)
         for _ in range(RETRIES):
             nudged = start | {net: [self._nudged(w) for w in start[net]] for net in ("online", "target")}
             second_look, _ = attempt(nudged)
             if all(difference.passes for difference in second_look):
-                self.nudged += 1
-                if self.nudged > self._most_nudged:
-                    return (
-                        differences,
-                        f"{self.nudged} updates agreed only when nudged, too many for near-ties",
-                    )
-                return second_look, None
-        return differences, None
+                break
+        else:
+            return differences, None
+        self.nudged += 1
+        if not self._shows_near_tie(start, batch, failures[0]):
+            self._unexplained += 1
+        if self._unexplained > self._most_unexplained:
+            return differences, f"{self._unexplained} updates agreed only when nudged, and show no near-tie"
+        return second_look, None
+
+    def _shows_near_tie(self, start: StateDict, batch: Batch, first_failure: Difference) -> bool:
+        sides = []
+        for learner in (self._reference, self._follower):
+            if not isinstance(learner.backend, ShowsActivations):
+                return False
+            _restore(learner, start)
+            sides.append(learner.activations(batch.states))
+        failed_layer = first_failure.layer.partition(".")[0]  # conv1, of conv1.weight
+        return near_ties.explains(failed_layer, self._follower.architecture.layer_names, *sides)
 
     def _nudged(self, weights: Floats) -> Floats:
         return (weights * (1 + NUDGE * self._rng.standard_normal(weights.shape))).astype(weights.dtype)
@@ -118,27 +131,35 @@ class Lockstep:
 
         for name in ("q_values", "target", "loss"):
             yield difference(name, "", relative_error(getattr(expected, name), getattr(found, name)))
-        layers = list(enumerate(parameter.name for parameter in self._follower.architecture.parameters))[::-1]
+        names = [parameter.name for parameter in self._follower.architecture.parameters]
+        layers = list(enumerate(names))[::-1]  # in the order of the backward pass
         for place, layer in layers:
-            yield difference(
-                "gradient", layer, relative_error(expected.gradients[place], found.gradients[place])
-            )
-        averages = [outcome.state["averages"] for outcome in (expected, found)]
-        for name in sorted({*averages[0], *averages[1]}):
+            error = relative_error(expected.gradients[place], found.gradients[place])
+            yield difference("gradient", layer, error)
+        expected_averages = expected.state["averages"]
+        found_averages = found.state["averages"]
+        for name in sorted({*expected_averages, *found_averages}):
             for place, layer in layers:
-                pair = [side[name][place] for side in averages if name in side]
-                yield difference(
-                    f"optimizer {name}", layer, relative_error(*pair) if len(pair) == 2 else np.inf
-                )
+                if name in expected_averages and name in found_averages:
+                    error = relative_error(expected_averages[name][place], found_averages[name][place])
+                else:
+                    error = np.inf
+                yield difference(f"optimizer {name}", layer, error)
         for place, layer in layers:
             weights = (state["online"][place] for state in (expected.state, found.state, start))
             yield difference("weights", layer, relative_error(*weights))
 
 
-def _outcome(learner: Learner, start: StateDict, batch: Batch, elapsed: int) -> Outcome:
+def _restore(learner: Learner, start: StateDict) -> None:
     # Another optimizer's averages start at zero.
     averages = defaultdict(lambda: [np.zeros_like(weight) for weight in start["online"]], start["averages"])
     learner.restore(start | {"averages": averages})
-    q_values, inputs = learner.q_values(batch.states), learner.inputs(batch)
+
+
+def _outcome(learner: Learner, start: StateDict, batch: Batch, elapsed: int) -> Outcome:
+    _restore(learner, start)
+    q_values = learner.q_values(batch.states)
+    inputs = learner.inputs(batch)
     gradients = learner.backend.gradients(*inputs)
-    return Outcome(inputs.target, learner.update(inputs, elapsed).total, learner.state(), q_values, gradients)
+    losses = learner.update(inputs, elapsed)
+    return Outcome(inputs.target, losses.total, learner.state(), q_values, gradients)

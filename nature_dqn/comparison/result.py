@@ -1,12 +1,11 @@
-"""What a comparison found, as a table, JSON and a plot."""
+"""What a comparison of two backends found, as a table, JSON and a plot."""
 
-import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from nature_dqn.console.tables import text_table
 
-from .lockstep import Difference
+from .verdict import Difference, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,7 +14,7 @@ LARGEST_FLOAT64_DRIFT = 1e-8
 
 
 @dataclass
-class Comparison:
+class Comparison(Result):
     names: tuple[str, str]  # of the checked side and the reference
     float64: bool
     worst: dict[tuple[str, str], Difference] = field(default_factory=dict)
@@ -28,17 +27,16 @@ class Comparison:
     different_actions: int = 0
 
     def add(self, differences: list[Difference], fault: str | None) -> None:
+        """Take in the next update's differences."""
+        when = f"update {len(self.drift) + 1}"
         if fault:
-            self.mismatch = f"at update {len(self.drift) + 1}, {fault}"
+            self.mismatch = f"at {when}, {fault}"
         for difference in differences:
-            known = self.worst.setdefault(difference[:2], difference)
-            self.worst[difference[:2]] = max(known, difference, key=lambda each: each.error)
+            key = difference.quantity, difference.layer
+            if key not in self.worst or difference.error > self.worst[key].error:
+                self.worst[key] = difference
             if not difference.passes and not self.mismatch:
-                quantity, layer, error, tolerance = difference
-                self.mismatch = (
-                    f"{quantity}{f' of {layer}' if layer else ''} differs at update {len(self.drift) + 1}: "
-                    f"{error:.1e}, where {tolerance:.0e} is allowed"
-                )
+                self.mismatch = difference.as_failure(when)
 
     @property
     def failure(self) -> str | None:
@@ -49,37 +47,39 @@ class Comparison:
             return f"free-running weights drift by {max(self.drift):.1e}, over {LARGEST_FLOAT64_DRIFT}"
         return "free-running networks choose different actions" if self.different_actions else None
 
-    def text(self) -> str:
-        rows = [
-            [quantity, layer, f"{error:.1e}", f"{tolerance:.0e}", "DIFFERS" if error > tolerance else "ok"]
-            for quantity, layer, error, tolerance in self.worst.values()
-        ]
-        lines = [
+    def paragraphs(self) -> list[str]:
+        rows = [[worst.quantity, worst.layer, *worst.cells()] for worst in self.worst.values()]
+        table = text_table(rows, ["quantity", "layer", "error", "tolerance", ""])
+        paragraphs = [
             f"{self.names[0]} against {self.names[1]}, {len(self.drift)} updates",
-            f"\nFrom equal state, the worst relative error ({self.retried} near-ties were redone):",
-            text_table(rows, ["quantity", "layer", "error", "tolerance", ""]),
+            f"From equal state, the worst relative error ({self.retried} near-ties were redone):\n{table}",
         ]
         if self.drift:
-            lines += [
-                f"\nFree-running, the weights end {self.drift[-1]:.1e} apart; rounding-sized noise within "
-                f"one backend gives {self.rounding_drift[-1]:.1e}.",
-                f"{self.actions - self.different_actions:,} of {self.actions:,} greedy actions are the same.",
-            ]
-        return "\n".join([*lines, f"\nFAIL: {self.failure}" if self.failure else "\nPASS"])
+            paragraphs.append(
+                f"Free-running, the weights end {self.drift[-1]:.1e} apart; rounding-sized noise within "
+                f"one backend gives {self.rounding_drift[-1]:.1e}.\n"
+                f"{self.actions - self.different_actions:,} of {self.actions:,} greedy actions are the same."
+            )
+        return paragraphs
 
-    def as_json(self) -> dict[str, Any]:
-        rows = [
-            row._asdict() | {"error": row.error if math.isfinite(row.error) else None, "passed": row.passes}
-            for row in self.worst.values()
-        ]
-        counts = {name: getattr(self, name) for name in ("retried", "actions", "different_actions")}
-        verdict = {"passed": not self.failure, "failure": self.failure, "updates": len(self.drift)}
-        drifts = {"drift": self.drift, "rounding_drift": self.rounding_drift}
-        return verdict | {"backends": self.names, "differences": rows} | counts | drifts
+    def details(self) -> dict[str, Any]:
+        return {
+            "updates": len(self.drift),
+            "backends": self.names,
+            "differences": [
+                worst.as_json() | {"tolerance": worst.tolerance} for worst in self.worst.values()
+            ],
+            "retried": self.retried,
+            "actions": self.actions,
+            "different_actions": self.different_actions,
+            "drift": self.drift,
+            "rounding_drift": self.rounding_drift,
+        }
 
     def draw(self, figure: "Figure") -> None:
         figure.set_size_inches(7, 4)
-        axes, updates = figure.subplots(), range(1, len(self.drift) + 1)
+        axes = figure.subplots()
+        updates = range(1, len(self.drift) + 1)
         axes.plot(updates, self.drift, ".-", label=" against ".join(self.names))
         axes.plot(updates, self.rounding_drift, ".-", label=f"{self.names[0]} with rounding-sized noise")
         axes.set(xlabel="updates", ylabel="largest difference in a weight", yscale="log")

@@ -7,6 +7,7 @@ from support import DATA, flags, slow_but
 from nature_dqn.agent import prefetching
 from nature_dqn.agent.learner import Learner
 from nature_dqn.cli.main import main
+from nature_dqn.comparison import near_ties
 from nature_dqn.comparison.lockstep import Lockstep
 from nature_dqn.machine.jobs import Job
 from nature_dqn.settings.presets import PRESETS
@@ -99,7 +100,17 @@ def test_a_bug_that_strikes_once_fails(compare, monkeypatch, call):
     assert "from the same state" in compare(threads=1)["failure"]
 
 
-def test_a_bug_that_goes_when_the_weights_are_nudged_fails(compare, monkeypatch):
+@pytest.mark.slow
+def test_several_near_ties_in_a_short_comparison_pass(compare):
+    """Which updates are near-ties depends on the processor. Two were, where this was first seen."""
+    full_size = {"height": 84, "width": 84, "batch_size": 32, "learn_start": 1000}
+    assert compare(preset="dopamine", game="krull", updates=8, **full_size)["failure"] is None
+
+
+@pytest.mark.parametrize("beside_ties", [False, True])
+def test_a_bug_that_goes_when_the_weights_are_nudged_fails(compare, monkeypatch, beside_ties):
+    if beside_ties:
+        monkeypatch.setattr(near_ties, "_is_tied", lambda first, second: True)
     real, nudged = Lockstep._nudged, set()
 
     def noted(lockstep, weights):
