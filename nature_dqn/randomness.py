@@ -10,8 +10,8 @@ from .arrays import Floats, Ints, StateDict
 class TorchRandom:
     """Torch7's generator: a 32-bit Mersenne Twister that spends one output on each number.
 
-    First weights, sampling, actions and no-ops share one, in the 2015 program's order. That is what makes a
-    seed repeat that program's run. The methods are named as those of NumPy's `Generator`.
+    Initial weights, sampling, actions and no-ops share one, in the 2015 program's order. That is what
+    makes a seed repeat that program's run. The methods are named as those of NumPy's `Generator`.
     """
 
     def __init__(self, seed: int) -> None:

@@ -25,7 +25,8 @@ def run(args: argparse.Namespace) -> None:
     def say(line: str) -> None:
         print(line, file=sys.stderr if args.json else sys.stdout, flush=True)
 
-    imitation, epochs = Imitation(args.folders, settings), []
+    imitation = Imitation(args.folders, settings)
+    epochs = []
     sizes = {
         name: {"games": len({entry.game_seed for entry in part}), "steps": sum(entry.steps for entry in part)}
         for name, part in (("training", imitation.training), ("held_out", imitation.held_out))

@@ -30,8 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    search, play = SearchSettings.of(given(args, SearchSettings)), PlaySettings.of(given(args, PlaySettings))
-    game_settings, hints = checked_values(given(args, GameSettings)), given_hints(args)
+    search = SearchSettings.of(given(args, SearchSettings))
+    play = PlaySettings.of(given(args, PlaySettings))
+    game_settings = checked_values(given(args, GameSettings))
+    hints = given_hints(args)
     from nature_dqn.planning.plan import make_plan
 
     plan = make_plan(game_settings, search, play, hints, say)
@@ -48,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         "scores": scores,
         "mean": fmean(scores),
         "steps": [game.steps for game in games],
-        "capped": sum(game.cut_off for game in games),
+        "capped": len([game for game in games if game.cut_off]),
         "frames": frames,
         "seconds": seconds,
         "settings": asdict(plan.search) | asdict(plan.play) | asdict(plan.game),
@@ -60,7 +62,9 @@ def _play_with_progress(plan: "Plan", as_json: bool) -> list["Standing"]:
     from nature_dqn.console.progress import Progress
     from nature_dqn.planning.collect import collect
 
-    play, finished, steps = plan.play, list["Standing"](), 0
+    play = plan.play
+    finished: list[Standing] = []
+    steps = 0
     with closing(collect(plan)) as standings:
         for games_left in range(play.episodes, 0, -1):
             most_steps = sum(game.steps for game in finished) + games_left * play.max_steps
@@ -70,5 +74,7 @@ def _play_with_progress(plan: "Plan", as_json: bool) -> list["Standing"]:
                     progress.update(steps, f"game {game.game_number}  score {game.score}")
             finished.append(game)
             line = f"game {game.game_number:3}  score {game.score:6}  {game.steps:6} steps"
-            print(line + "  (capped)" * game.cut_off, file=sys.stderr if as_json else sys.stdout, flush=True)
+            if game.cut_off:
+                line += "  (capped)"
+            print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
     return sorted(finished)

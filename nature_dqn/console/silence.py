@@ -16,11 +16,11 @@ def discard(descriptor: int) -> None:
 @contextmanager
 def silenced() -> Iterator[None]:
     sys.stderr.flush()
-    screen = os.dup(2)
+    original = os.dup(2)
     try:
         discard(2)
         yield
     finally:
         sys.stderr.flush()
-        os.dup2(screen, 2)
-        os.close(screen)
+        os.dup2(original, 2)
+        os.close(original)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from functools import partial
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from nature_dqn.arrays import Array
 from nature_dqn.machine.jobs import Job
@@ -12,36 +12,44 @@ from nature_dqn.machine.jobs import Job
 T = TypeVar("T")
 
 
+class _Call(NamedTuple, Generic[T]):
+    inputs: tuple[Array, ...]
+    job: Job[T]
+
+
 class Anticipation(Generic[T]):
-    """One call of `work` that is started early, in the hope that it will be wanted."""
+    """Precomputes one call of `work` on a helper thread. If other inputs come, the result is dropped."""
 
     def __init__(self, work: Callable[..., T], threads: int) -> None:
-        self._work, self._threads = work, threads
-        self._started: tuple[tuple[Array, ...], Job[T]] | None = None
+        self._work = work
+        self._threads = threads
+        self._started: _Call[T] | None = None
         self._use: Callable[[T], None] | None = None
         self._using = Lock()
 
     def start(self, *inputs: Array) -> None:
         self.drop()
-        self._started = inputs, Job(lambda: self._used(self._work(*inputs)), self._threads)
+        job = Job(lambda: self._use_once(self._work(*inputs)), self._threads)
+        self._started = _Call(inputs, job)
 
     def result(self, inputs: tuple[Array, ...], use: Callable[[T], None]) -> T:
-        """Return the work's result for these inputs, whether or not it was started with them.
+        """Return the work's result for these inputs, whether or not it was started with these same arrays.
 
-        `use` is called with it once. If a helper is still at the work, it goes straight on to that, while
+        `use` is called with it once. If a helper is still at the work, that helper calls `use` too, while
         this thread does other jobs.
         """
-        if not self._started or not all(map(operator.is_, inputs, self._started[0])):
+        if not self._started or not all(map(operator.is_, inputs, self._started.inputs)):
             self.drop()
-            self._started = inputs, Job(partial(self._work, *inputs), threads=1)
+            self._started = _Call(inputs, Job(partial(self._work, *inputs), threads=1))
         try:
             self._use = use
-            return self._used(self._started[1].result(keep_busy=True))
+            return self._use_once(self._started.job.result(keep_busy=True))
         finally:
             self._use = None
             self.drop()
 
-    def _used(self, result: T) -> T:
+    def _use_once(self, result: T) -> T:
+        """Pass the result to `use`, if that is known by now and no other thread has called it."""
         with self._using:
             if use := self._use:
                 use(result)
@@ -51,5 +59,5 @@ class Anticipation(Generic[T]):
     def drop(self) -> None:
         """Call this before anything that the work reads is changed."""
         if self._started:
-            self._started[1].cancel()
+            self._started.job.cancel()
         self._started = None

@@ -22,6 +22,7 @@ TARGET_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(","
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, keep the code on disk, and let other threads run beside it."""
+    # The name is part of the cache's key, so a change to any file beside this kernel recompiles it.
     function.__qualname__ += f"_{_source_stamp(Path(inspect.getfile(function)).parent):x}"
     compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     try:

@@ -1,4 +1,4 @@
-"""Plays a plan's games, in this process or in several, and records them."""
+"""Plays a plan's episodes, in this process or in several, and records them."""
 
 import time
 from collections import deque
@@ -16,7 +16,7 @@ from .plan import Plan
 
 
 class Standing(NamedTuple):
-    """How far a game has come."""
+    """How far an episode has come."""
 
     game_number: int
     steps: int
@@ -29,7 +29,7 @@ class Standing(NamedTuple):
 
 
 def collect(plan: Plan) -> Generator[Standing, None, None]:
-    """Yield after every move and every game. Closing the generator saves the open chunks."""
+    """Yield after every move and every episode. Closing the generator saves the open chunks."""
     with _first_game_number(plan) as first:
         numbers = range(first, first + plan.play.episodes)
         if min(plan.play.workers, len(numbers)) > 1:

@@ -1,4 +1,4 @@
-"""A data set is a folder of chunks. Each holds consecutive steps of one game, and is complete in itself."""
+"""A data set is a folder of chunks. Each holds consecutive steps of one episode, and stands alone."""
 
 import re
 from dataclasses import asdict, dataclass
@@ -52,7 +52,7 @@ class Chunk:
 
 
 def chunk_paths(folder: Path) -> list[Path]:
-    """Return the chunks, game by game and in order."""
+    """Return the chunks, episode by episode and in order."""
     return sorted(path for path in folder.iterdir() if _NAME.fullmatch(path.name))
 
 
@@ -74,19 +74,22 @@ def check_alike(settings: GameSettings, chunk: Chunk, path: Path) -> None:
 
 
 def next_game_number(folder: Path, settings: GameSettings) -> int:
-    """Return a number that no game in `folder` has, so that a rerun plays new games."""
+    """Return a number that no episode in `folder` has, so that a rerun plays new ones."""
     paths = chunk_paths(folder)
     if not paths:
         return 0
     check_alike(settings, read_chunk(paths[0]), paths[0])
-    return 1 + max(int(match[1]) for path in paths if (match := _NAME.fullmatch(path.name)))
+    numbers = [int(match[1]) for path in paths if (match := _NAME.fullmatch(path.name))]
+    return max(numbers) + 1
 
 
 class Recorder:
-    """Writes one game's moves."""
+    """Writes one episode's moves."""
 
     def __init__(self, plan: Plan, game_number: int, game_seed: int) -> None:
-        self._plan, self._number, self._seed = plan, game_number, game_seed
+        self._plan = plan
+        self._number = game_number
+        self._seed = game_seed
         self._history = History(plan.game.history, plan.game.history_start)
         self._moves: list[Move] = []
         self._written = 0
@@ -100,7 +103,8 @@ class Recorder:
             self.flush()
 
     def flush(self) -> None:
-        moves, plan = self._moves, self._plan
+        moves = self._moves
+        plan = self._plan
         if not moves:
             return
 
@@ -130,4 +134,5 @@ class Recorder:
         )
         path = Path(plan.play.out, f"game-{self._number:06}-step-{self._written:07}.h5")
         write_tree(path, KIND, VERSION, vars(chunk), compress=True)
-        self._moves, self._written = [], self._written + len(moves)
+        self._moves = []
+        self._written += len(moves)

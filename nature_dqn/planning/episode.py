@@ -1,4 +1,4 @@
-"""One real game, in which UCT labels every state."""
+"""One real episode, in which UCT labels every state."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -32,22 +32,21 @@ class Move(NamedTuple):
 
 class Episode:
     def __init__(self, plan: Plan, number: int) -> None:
-        """The plan and `number` alone decide the game."""
+        """The plan and `number` alone decide the episode."""
         self._plan = plan
         self.seed = int(stream(plan.play.seed, "uct game", number).integers(2**62))
         self.game = Game(plan.game, self.seed)
-        self._search_rng, self._move_rng = stream(self.seed, "search"), stream(self.seed, "moves")
-        self._behaviour = plan.behaviour_model and self._actor(plan.behaviour_model, self._move_rng)
-        self._simulator = (
-            NetworkSimulator(
-                self.game,
-                self._search_rng,
-                self._actor(plan.rollout_model, self._search_rng),
-                plan.search.rollout_epsilon,
+        self._search_rng = stream(self.seed, "search")
+        self._move_rng = stream(self.seed, "moves")
+        self._behaviour = self._actor(plan.behaviour_model, self._move_rng) if plan.behaviour_model else None
+        self._simulator: RandomSimulator
+        if plan.rollout_model:
+            policy = self._actor(plan.rollout_model, self._search_rng)
+            self._simulator = NetworkSimulator(
+                self.game, self._search_rng, policy, plan.search.rollout_epsilon
             )
-            if plan.rollout_model
-            else RandomSimulator(self.game, self._search_rng)
-        )
+        else:
+            self._simulator = RandomSimulator(self.game, self._search_rng)
 
     @property
     def frames(self) -> int:
@@ -55,12 +54,15 @@ class Episode:
         return self._simulator.frames + self.game.emulator.frames
 
     def moves(self) -> Iterator[Move]:
-        game, plan = self.game, self._plan
-        step, root = game.restart(), Node(len(game.actions))
+        game = self.game
+        plan = self._plan
+        step = game.restart()
+        root = Node(len(game.actions))
         for steps_left in reversed(range(plan.play.max_steps)):
             if step.terminal:
                 return
-            observation, rgb = step.observation, game.emulator.ale.getScreenRGB() if plan.play.rgb else None
+            observation = step.observation
+            rgb = game.emulator.ale.getScreenRGB() if plan.play.rgb else None
             self._simulator.follow()
             uct_action = search(root, self._simulator, plan.search, self._search_rng)
             action = self._behave(observation, uct_action)
@@ -74,12 +76,13 @@ class Episode:
             root = kept or Node(len(game.actions))
 
     def _behave(self, observation: Bytes, uct_action: int) -> int:
-        play, rng, actions = self._plan.play, self._move_rng, len(self.game.actions)
+        play = self._plan.play
+        rng = self._move_rng
         if self._behaviour:
             self._behaviour.observe(observation)
             return self._behaviour.choose(play.epsilon).action
         if play.behaviour == "random" or rng.random() < play.epsilon:
-            return int(rng.integers(actions))
+            return int(rng.integers(len(self.game.actions)))
         return uct_action
 
     def _actor(self, model: Model, rng: np.random.Generator) -> Actor:

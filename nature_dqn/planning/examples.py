@@ -39,10 +39,12 @@ def survey(folders: Sequence[Path]) -> tuple[GameSettings, list[Entry]]:
     for folder in {folder.resolve(): folder for folder in folders}.values():
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder")
-        if not (found := chunk_paths(folder)):
+        found = chunk_paths(folder)
+        if not found:
             raise InputError(f"{folder} holds no data set: `nature-dqn uct --out {folder}` records one")
         paths += found
-    settings, entries = read_chunk(paths[0]).settings, []
+    settings = read_chunk(paths[0]).settings
+    entries = []
     for path in paths:
         chunk = read_chunk(path)
         check_alike(settings, chunk, path)
@@ -52,11 +54,14 @@ def survey(folders: Sequence[Path]) -> tuple[GameSettings, list[Entry]]:
 
 
 def hold_out(entries: list[Entry], share: float, rng: np.random.Generator) -> tuple[list[Entry], list[Entry]]:
-    """Split into whole games for training and for testing. A game that two sets hold goes to one side."""
-    games = sorted({entry.game_seed for entry in entries})
-    count = min(max(1, round(share * len(games))), len(games) - 1) if share else 0
-    held = set(rng.permutation(games)[:count].tolist())
-    return [e for e in entries if e.game_seed not in held], [e for e in entries if e.game_seed in held]
+    """Split into whole episodes for training and for testing. One that two sets hold goes to one side."""
+    seeds = sorted({entry.game_seed for entry in entries})
+    wanted = max(1, round(share * len(seeds))) if share else 0
+    count = min(wanted, len(seeds) - 1)  # one is always left to train on
+    held_seeds = set(rng.permutation(seeds)[:count].tolist())
+    training = [entry for entry in entries if entry.game_seed not in held_seeds]
+    held_out = [entry for entry in entries if entry.game_seed in held_seeds]
+    return training, held_out
 
 
 def mirror_map(actions: list[int]) -> Ints:
@@ -76,11 +81,13 @@ def batches(
     mirror: Ints | None = None,
 ) -> Iterator[Examples]:
     """Yield every step once, shuffled; given a `mirror_map`, its mirror image too."""
-    group, steps = list[Path](), 0
+    group: list[Path] = []
+    steps = 0
     for index in rng.permutation(len(entries)):
         if group and steps + entries[index].steps > buffer_steps:
             yield from _shuffled(group, size, rng, mirror)
-            group, steps = [], 0
+            group = []
+            steps = 0
         group.append(entries[index].path)
         steps += entries[index].steps
     yield from _shuffled(group, size, rng, mirror)
@@ -91,7 +98,8 @@ def _shuffled(
 ) -> Iterator[Examples]:
     examples = []  # the states are views, so each frame is held once
     for chunk in map(read_chunk, paths):
-        frames, history = np.concatenate([chunk.earlier_frames, chunk.frames]), len(chunk.earlier_frames) + 1
+        frames = np.concatenate([chunk.earlier_frames, chunk.frames])
+        history = len(chunk.earlier_frames) + 1
         for step, (action, values) in enumerate(zip(chunk.uct_actions, chunk.values, strict=True)):
             state = frames[step : step + history]
             examples.append((state, action, values))
@@ -99,7 +107,6 @@ def _shuffled(
                 examples.append((state[..., ::-1], mirror[action], values[mirror]))
     order = rng.permutation(len(examples))
     for start in range(0, len(order), size):
-        states, actions, values = zip(
-            *(examples[index] for index in order[start : start + size]), strict=True
-        )
+        chosen = [examples[index] for index in order[start : start + size]]
+        states, actions, values = zip(*chosen, strict=True)
         yield Examples(np.array(states), np.array(actions), np.array(values))

@@ -20,7 +20,7 @@ from nature_dqn.randomness import TorchRandom, stream
 from nature_dqn.settings import Settings, SolverSettings
 from nature_dqn.storage.atomic import make_folder, require_free
 
-from .examples import Examples, batches, hold_out, mirror_map, survey
+from .examples import Entry, Examples, batches, hold_out, mirror_map, survey
 from .settings import ImitationSettings
 
 
@@ -30,23 +30,30 @@ class Epoch(NamedTuple):
     accuracy: float | None  # share of the held-out states in which the network's best action is UCT's
 
 
+def _typical_value(entries: list[Entry]) -> float:
+    """Return the root mean square of the searches' values, or 1 if all are 0."""
+    squares = [entry.value_size for entry in entries]
+    mean_square = np.average(squares, weights=[entry.steps for entry in entries])
+    return math.sqrt(mean_square) or 1.0
+
+
 class Imitation:
     def __init__(self, folders: Sequence[Path], settings: ImitationSettings) -> None:
-        """Check the input and split the games."""
+        """Check the input and split the episodes."""
         find_backend(settings.backend)
         require_free(Path(settings.out), "out")
         require_our_ending(settings.out)
-        self._settings, self._classifies = settings, settings.method == "classification"
+        self._settings = settings
+        self._classifies = settings.method == "classification"
         self._game_settings, entries = survey(folders)
         self.training, self.held_out = hold_out(entries, settings.holdout, stream(settings.seed, "holdout"))
         actions = action_numbers(self._game_settings.game, self._game_settings.action_set)
         self._mirror = mirror_map(actions) if settings.mirror else None
-        self.states_per_epoch = sum(entry.steps for entry in self.training) * (2 if settings.mirror else 1)
+        self.states_per_epoch = sum(entry.steps for entry in self.training)
+        if settings.mirror:
+            self.states_per_epoch *= 2
         # Values are learnt in this unit, so that one learning rate suits every game's scores.
-        value_size = np.average(
-            [e.value_size for e in self.training], weights=[e.steps for e in self.training]
-        )
-        self._unit = 1.0 if self._classifies else math.sqrt(value_size) or 1.0
+        self._unit = 1.0 if self._classifies else _typical_value(self.training)
 
         network = Settings(
             network=settings.network, filler="he", seed=settings.seed, **asdict(self._game_settings)
@@ -65,24 +72,26 @@ class Imitation:
 
     @property
     def baseline(self) -> float | None:
-        """The accuracy of always guessing the action that UCT chose most in the training games."""
+        """The accuracy of always guessing the action that UCT chose most in the training episodes."""
         if not self.held_out:
             return None
-        trained, held = (
-            np.sum([e.label_counts for e in part], axis=0) for part in (self.training, self.held_out)
-        )
-        return float(held[trained.argmax()] / held.sum())
+        training_counts = np.sum([entry.label_counts for entry in self.training], axis=0)
+        held_out_counts = np.sum([entry.label_counts for entry in self.held_out], axis=0)
+        return float(held_out_counts[training_counts.argmax()] / held_out_counts.sum())
 
     def epochs(self, on_batch: Callable[[int], None] = lambda states_done: None) -> Iterator[Epoch]:
         """Train, and write the weights after each epoch."""
-        settings, done = self._settings, 0
+        settings = self._settings
+        done = 0
         make_folder(Path(settings.out).parent)
         for epoch in range(1, settings.epochs + 1):
-            rng, loss = stream(settings.seed, "epoch", epoch), 0.0
+            rng = stream(settings.seed, "epoch", epoch)
+            loss = 0.0
             for batch in batches(
                 self.training, settings.batch_size, settings.buffer_steps, rng, self._mirror
             ):
-                count, (filter, target) = len(batch.states), self._filter_and_target(batch)
+                count = len(batch.states)
+                filter, target = self._filter_and_target(batch)
                 losses = self._backend.update(
                     batch.states, filter, target, np.ones(count), settings.learning_rate
                 )
@@ -107,9 +116,8 @@ class Imitation:
             return None
         right = 0
         for batch in batches(self.held_out, self._settings.batch_size, self._settings.buffer_steps, rng):
-            right += int(
-                (self._backend.outputs(batch.states)[..., 0].argmax(axis=1) == batch.uct_actions).sum()
-            )
+            best_actions = self._backend.outputs(batch.states)[..., 0].argmax(axis=1)
+            right += int(np.count_nonzero(best_actions == batch.uct_actions))
         return right / sum(entry.steps for entry in self.held_out)
 
     def _model(self, epoch: Epoch) -> Model:

@@ -38,7 +38,8 @@ def make_plan(
         find_backend(play.backend)
     rollout = None if search.rollout == "random" else search.rollout
     behaviour = None if play.behaviour in ("uct", "random") else play.behaviour
-    require(bool(rollout or behaviour or not hints), "a hint needs weights as --rollout or --behaviour")
+    if hints:
+        require(bool(rollout or behaviour), "a hint needs weights as --rollout or --behaviour")
     paths = dict.fromkeys(path for path in (rollout, behaviour) if path is not None)
     models: dict[str | None, Model] = {
         path: open_model(path, game_settings, hints, play.backend, say) for path in paths
@@ -48,7 +49,8 @@ def make_plan(
         require(not model.game_settings.get("env"), "uct searches Atari games, and this network plays an env")
         own = explicit(GameSettings(**model.game_settings))
         for name in (field.name for field in fields(own) if field.name not in _NOT_INHERITED):
-            first, value = inherited.setdefault(name, getattr(own, name)), getattr(own, name)
+            value = getattr(own, name)
+            first = inherited.setdefault(name, value)
             require(
                 first == value or name in _EACH_NETWORKS_OWN,
                 f"the rollout network has {name} {first}, but the behaviour network {value}: "

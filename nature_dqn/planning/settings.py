@@ -54,16 +54,16 @@ class SearchSettings(Declared):
 
 @dataclass(frozen=True, kw_only=True)
 class PlaySettings(Declared):
-    """The real games, and their record."""
+    """The real episodes, and their record."""
 
-    episodes: int = setting(1, "Games to play.", low=1, high=100_000)
-    max_steps: int = setting(10_000, "Steps after which a game is cut off.", low=1)
+    episodes: int = setting(1, "Episodes to play.", low=1, high=100_000)
+    max_steps: int = setting(10_000, "Steps after which an episode is cut off.", low=1)
     seed: int = setting(1, "One seed gives one result, whatever the number of workers.")
     behaviour: str = setting(
         "uct", "Who really moves: uct, random, or a weights file or run folder.", kind="path"
     )
     epsilon: float = setting(0.0, "Chance of a random move instead.", high=1)
-    workers: int = setting(1, "Processes, each playing whole games.", low=1, high=4096)
+    workers: int = setting(1, "Processes, each playing whole episodes.", low=1, high=4096)
     backend: str = setting("", "filter or keras, for the networks. Left out: filter, unless they need keras.")
     out: str = setting("", "A folder to record a data set in, or to add to.", kind="path")
     rgb: bool = setting(False, "Record the raw RGB screens too.", needs={"out": True})
@@ -83,7 +83,7 @@ class ImitationSettings(Declared):
     epochs: int = setting(10, "Passes over the data.", low=1)
     batch_size: int = setting(32, "States in an update.", low=1, high=65_536)
     learning_rate: float = setting(0.00025, "Adam's step size.", positive=True)
-    holdout: float = setting(0.1, "Share of the games that are kept for testing.", high=0.99)
+    holdout: float = setting(0.1, "Share of the episodes that are kept for testing.", high=0.99)
     buffer_steps: int = setting(50_000, "Steps that are in memory, and shuffled, at once: 7 kB each.", low=1)
     seed: int = setting(1, "One seed gives one result.")
     backend: str = setting("filter", "filter or keras.")

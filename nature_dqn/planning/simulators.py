@@ -13,7 +13,8 @@ class RandomSimulator:
     """Rolls out at random, and so never looks at the screen."""
 
     def __init__(self, game: Game, rng: np.random.Generator) -> None:
-        self._game, self._rng = game, rng
+        self._game = game
+        self._rng = rng
         self.emulator = Emulator(game.settings)
         self._joystick = Joystick(game.settings, rng)  # its own draws, not the real game's next ones
         self.frames = 0  # emulated so far
@@ -29,14 +30,18 @@ class RandomSimulator:
         self._lives = self._root_lives
 
     def step(self, action: int) -> tuple[float, bool]:
-        emulator, reward, start = self.emulator, 0, self.emulator.frames
+        emulator = self.emulator
+        start = emulator.frames
+        reward = 0
         for frame_action in self._joystick.hold(self._game.actions[action]):
             reward += self._frame(frame_action)
             if emulator.is_over:
                 break
         self.frames += emulator.frames - start
-        lives_before, self._lives = self._lives, emulator.ale.lives()
-        return reward, emulator.is_over or (self._lives < lives_before and self._game.settings.life_terminal)
+        lives = emulator.ale.lives()
+        lost_life = lives < self._lives
+        self._lives = lives
+        return reward, emulator.is_over or (lost_life and self._game.settings.life_terminal)
 
     def rollout_action(self) -> int:
         return int(self._rng.random() * len(self._game.actions))
@@ -50,7 +55,8 @@ class NetworkSimulator(RandomSimulator):
 
     def __init__(self, game: Game, rng: np.random.Generator, policy: Actor, epsilon: float) -> None:
         super().__init__(game, rng)
-        self._root_policy, self._epsilon = policy, epsilon
+        self._root_policy = policy
+        self._epsilon = epsilon
         self._pool = Pool(self.emulator.ale, game.settings)
 
     def follow(self) -> None:

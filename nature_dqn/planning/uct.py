@@ -44,12 +44,15 @@ def search(root: Node, simulator: Simulator, settings: SearchSettings, rng: np.r
 
 
 def _simulate(node: Node, simulator: Simulator, settings: SearchSettings, rng: np.random.Generator) -> None:
-    path, ended, is_new = [], False, False
+    path = []
+    ended = False
+    is_new = False
     while not (ended or is_new):
         action = select(node, settings, rng)
         reward, ended = simulator.step(action)
         path.append((node, action, reward))
-        if is_new := action not in node.children:
+        is_new = action not in node.children
+        if is_new:
             node.children[action] = Node(len(node.visits))
         node = node.children[action]
     value = 0.0 if ended else _rollout(simulator, settings)
@@ -72,7 +75,8 @@ def _rollout(simulator: Simulator, settings: SearchSettings) -> float:
 def select(node: Node, settings: SearchSettings, rng: np.random.Generator) -> int:
     """Return an untried action, or else that of the best value + c sqrt(ln N / n)."""
     if 0 in node.visits:
-        return _best([visits == 0 for visits in node.visits], rng)
+        untried = [action for action, visits in enumerate(node.visits) if visits == 0]
+        return _any_of(untried, rng)
     log_total = math.log(sum(node.visits))
     bounds = [
         value + settings.exploration * math.sqrt(log_total / visits)
@@ -84,7 +88,8 @@ def select(node: Node, settings: SearchSettings, rng: np.random.Generator) -> in
 def normalised(values: list[float], kind: str) -> list[float]:
     if kind == "raw":
         return values
-    origin, unit = min(values), max(values) - min(values)
+    origin = min(values)
+    unit = max(values) - origin
     if unit <= 1e-12 * abs(origin):  # equal but for rounding, which must not be blown up
         return [0.0] * len(values)
     if kind == "standardised":
@@ -96,4 +101,8 @@ def normalised(values: list[float], kind: str) -> list[float]:
 def _best(scores: Sequence[float], rng: np.random.Generator) -> int:
     top = max(scores)
     tied = [action for action, score in enumerate(scores) if score == top]
-    return tied[int(rng.random() * len(tied))]
+    return _any_of(tied, rng)
+
+
+def _any_of(actions: list[int], rng: np.random.Generator) -> int:
+    return actions[int(rng.random() * len(actions))]

@@ -33,13 +33,15 @@ NATURE_SCORES = {
     row["game"]: PublishedScores(*(float(row[key]) for key in PublishedScores._fields))
     for row in rows_of("nature_2015_scores.csv")
 }
-_TABLES = {"2015": "nature_2015_scores.csv", "atari57": "atari57_scores.csv"}
+_BASELINE_FILES = {"2015": "nature_2015_scores.csv", "atari57": "atari57_scores.csv"}
 
 
 def baseline_of(game: str, protocol: str) -> Baseline | None:
     """The paper's humans played for 5 minutes and later ones for 30, so each protocol names its own table."""
-    table = _TABLES.get(PROTOCOLS[protocol].baselines)
-    rows = rows_of(table) if table else []
-    return next(
-        (Baseline(float(row["random"]), float(row["human"])) for row in rows if row["game"] == game), None
-    )
+    file = _BASELINE_FILES.get(PROTOCOLS[protocol].baselines)
+    if file is None:
+        return None
+    for row in rows_of(file):
+        if row["game"] == game:
+            return Baseline(float(row["random"]), float(row["human"]))
+    return None

@@ -27,7 +27,8 @@ class Contents(NamedTuple):
 
 def is_hdf5(content: bytes) -> bool:
     """The signature is at the start, or after a user block of 512 bytes times a power of two."""
-    return any(content.startswith(SIGNATURE, start) for start in (0, *(512 << n for n in range(12))))
+    starts = [0] + [512 * 2**power for power in range(12)]
+    return any(content.startswith(SIGNATURE, start) for start in starts)
 
 
 def build(
@@ -63,7 +64,7 @@ def _hard_links(file: h5py.File) -> list[str]:
 
     def note(path: bytes, link: Any) -> bool | None:
         links[path.decode()] = link.type
-        return len(links) > MOST_OBJECTS or None
+        return True if len(links) > MOST_OBJECTS else None  # anything but None ends the visit
 
     file.id.links.visit(note, info=True)
     if len(links) > MOST_OBJECTS:

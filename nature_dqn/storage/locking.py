@@ -17,7 +17,8 @@ def locked(folder: Path) -> Iterator[None]:
 
     The system releases it when the process ends, however that happens.
     """
-    lock, owner = FileLock(folder / ".lock", blocking=False), folder / ".lock-owner"
+    lock = FileLock(folder / ".lock", blocking=False)
+    owner = folder / ".lock-owner"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()

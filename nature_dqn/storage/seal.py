@@ -16,6 +16,7 @@ def seal(file_size: int, checksum: str) -> bytes:
 
 
 def is_marked(content: bytes) -> bool:
+    """Whether a file starts as ours do, as far as it goes."""
     return MARK.startswith(content[: len(MARK)])
 
 

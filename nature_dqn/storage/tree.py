@@ -108,15 +108,18 @@ def _check_kind(attributes: dict[str, Any], kind: str, newest_version: int) -> N
 
 def _diagnosis(content: bytes, kind: str, newest_version: int) -> str:
     """Say what is wrong with a file that does not match a checksum of its own."""
-    ours, foreign = seal.is_marked(content), f"is not a nature-dqn {kind} file"
+    ours = seal.is_marked(content)
+    foreign = f"is not a nature-dqn {kind} file"
     if not ours and not hdf5.is_hdf5(content):
         return f"{foreign}: it is not HDF5"
-    damaged, opened = "does not match its checksum, so it was damaged or edited", False
+    damaged = "does not match its checksum, so it was damaged or edited"
+    opened = False
     try:
         attributes = parse_isolated(content, LARGEST_FILE).groups[""]
         if not ours and attributes.get("format") != FORMAT:
             return f"{foreign}: it is HDF5 from another program"
-        ours = opened = True
+        ours = True
+        opened = True
         _check_kind(attributes, kind, newest_version)
     except InputError as error:
         if ours and not opened and seal.is_short(content):

@@ -34,7 +34,9 @@ def _read_reset_ram() -> dict[str, list[tuple[int, int]]]:
 # For each game, the bytes of RAM in which a reset of 2015's emulator, Xitari, differs from ale-py's.
 RESET_RAM = _read_reset_ram()
 
-_RESET, _WRITE_RESET_RAM = -1, -2  # the inputs that are no actions
+# An input is an action's number, or one of these.
+_RESET = -1
+_WRITE_RESET_RAM = -2
 _CLONE_EVERY = 128  # inputs
 
 
@@ -44,6 +46,8 @@ class Clone(NamedTuple):
 
 
 class _Stretch(NamedTuple):
+    """A clone, and the inputs since it was made."""
+
     start: Clone | None  # None: the console is switched on
     inputs: list[int]
 
@@ -57,7 +61,8 @@ class Emulator:
     _newer: _Stretch
 
     def __init__(self, settings: GameSettings, window: bool = False) -> None:
-        self._game = game = settings.game
+        game = settings.game
+        self._game = game
         self.rom = find_rom(game)
         self._mode = settings.mode
         self._difficulty = settings.difficulty if settings.difficulty >= 0 else DIFFICULTIES.get(game, -1)
@@ -90,7 +95,8 @@ class Emulator:
         inputs = self._newer.inputs
         inputs.append(action)
         if len(inputs) >= _CLONE_EVERY:
-            self._older, self._newer = self._newer, _Stretch(self.clone(), [])
+            self._older = self._newer
+            self._newer = _Stretch(self.clone(), [])
         return reward
 
     def reset(self) -> None:
@@ -104,7 +110,8 @@ class Emulator:
         self._newer.inputs.append(code)
         if code == _RESET:
             self.ale.reset_game()
-            self.frames, self.is_over = 0, False
+            self.frames = 0
+            self.is_over = False
         else:
             for address, value in self._reset_ram:
                 self.ale.setRAM(address, value)
@@ -147,7 +154,8 @@ class Emulator:
             ("difficulty", self._difficulty, self.ale.getAvailableDifficulties(), self.ale.setDifficulty),
         ):
             if value not in (-1, *available):
-                raise InputError(f"{name} of {self._game} must be one of {str(available)[1:-1]}, not {value}")
+                choices = ", ".join(map(str, available))
+                raise InputError(f"{name} of {self._game} must be one of {choices}, not {value}")
             if value not in (-1, available[0]):
                 choose(value)
                 self._reset_ram = []  # those bytes were recorded in the default variation
@@ -156,4 +164,5 @@ class Emulator:
     def _begin_at(self, clone: Clone | None) -> None:
         self.frames = clone.frames if clone else 0
         self.is_over = self.frames >= self._last_frame or self.ale.game_over()
-        self._older, self._newer = _Stretch(clone, []), _Stretch(clone, [])
+        self._older = _Stretch(clone, [])
+        self._newer = _Stretch(clone, [])

@@ -16,21 +16,25 @@ class IncrementalObserver:
         """`screens` is (slots, rows, columns); its owner keeps writing to it."""
         _, rows, columns = screens.shape
         self._settings = settings
-        self._pair_grey = np.zeros((256, 256), np.float32)
+        self._pair_grey = np.zeros((256, 256), np.float32)  # by a pixel's colour on each screen
         self._is_stale = True
         self._observation = np.zeros((settings.height, settings.width), np.uint8)
-        across, down = torch_taps(columns, settings.width), torch_taps(rows, settings.height)
+        across = torch_taps(columns, settings.width)
+        down = torch_taps(rows, settings.height)
         # For each word of a row, the first output column that reads it and the one after the last.
         starts = np.arange(0, columns, WORD)
         first = np.searchsorted(across.sources[:, -1], starts)
         beyond = np.searchsorted(across.sources[:, 0], starts + WORD)
+        readers = np.stack([first, beyond], axis=1)
+        seen = np.zeros((2, rows, columns // WORD), np.uint64)  # the two screens at the last call
+        narrow = np.zeros((rows, settings.width), np.float32)  # the grey screen, resized in width only
         self._arrays = (
             screens,
-            np.zeros((2, rows, columns // WORD), np.uint64),
+            seen,
             self._pair_grey,
-            np.zeros((rows, settings.width), np.float32),
+            narrow,
             self._observation,
-            np.stack([first, beyond], axis=1),
+            readers,
             *across,
             *down,
         )
@@ -69,6 +73,7 @@ def _update(
     rows, words = newer_words.shape
     height, width = observation.shape
 
+    # Resize in width, where a word of either screen has changed.
     changed = np.zeros(rows, np.bool_)
     for row in range(rows):
         difference = np.uint64(redo_all)
@@ -77,12 +82,17 @@ def _update(
             difference |= newer_words[row, word] ^ seen[1, row, word]
         if difference == 0:
             continue
-        changed[row], done = True, 0
+        changed[row] = True
+        done = 0  # the output columns before this one are up to date
         for word in range(words):
-            a, b = older_words[row, word], newer_words[row, word]
-            if (a ^ seen[0, row, word]) | (b ^ seen[1, row, word]) == 0 and not redo_all:
+            older_word = older_words[row, word]
+            newer_word = newer_words[row, word]
+            changed_bits = (older_word ^ seen[0, row, word]) | (newer_word ^ seen[1, row, word])
+            if changed_bits == 0 and not redo_all:
                 continue
-            seen[0, row, word], seen[1, row, word] = a, b
+            seen[0, row, word] = older_word
+            seen[1, row, word] = newer_word
+            # Unsigned indices spare Numba its check for negative ones.
             for column in range(np.uint64(max(done, readers[word, 0])), np.uint64(readers[word, 1])):
                 total = np.float32(0)
                 for tap in range(column_sources.shape[1]):
@@ -91,6 +101,7 @@ def _update(
                 narrow[row, column] = total / column_totals[column]
             done = readers[word, 1]
 
+    # Resize in height, where a row that is read has changed.
     totals = np.empty(width, np.float32)
     for row in range(height):
         touched = False
@@ -100,7 +111,8 @@ def _update(
             continue
         totals[:] = 0
         for tap in range(row_sources.shape[1]):
-            source, weight = row_sources[row, tap], row_weights[row, tap]
+            source = row_sources[row, tap]
+            weight = row_weights[row, tap]
             for column in range(width):
                 totals[column] += weight * narrow[source, column]
         divisor = row_totals[row]
@@ -111,7 +123,8 @@ def _update(
 @kernel
 def shows_unknown_colour(screen: Bytes, checked: Bytes, is_known: Array) -> bool:
     """Look at the pixels of `screen` that differ from `checked`, whose colours are all known."""
-    words, checked_words = screen.view(np.uint64), checked.view(np.uint64)
+    words = screen.view(np.uint64)
+    checked_words = checked.view(np.uint64)
     for row in range(len(words)):
         difference = np.uint64(0)
         for word in range(words.shape[1]):

@@ -6,15 +6,17 @@ from nature_dqn.settings import GameSettings
 
 from .names import NOOP
 
-_GYM_REPEATS = 2, 4
+_GYM_REPEATS = 2, 4  # the fewest and most frames of a step
 
 
 class Joystick:
     def __init__(self, settings: GameSettings, rng: np.random.Generator) -> None:
-        self._settings, self._rng = settings, rng
+        self._settings = settings
+        self._rng = rng
         self.position = NOOP  # the action of the last frame
 
     def hold(self, action: int) -> list[int]:
+        """Return each frame's action. With sticky actions, the first frames may keep the previous one."""
         settings = self._settings
         frames = settings.action_repeat
         if settings.random_repeat:

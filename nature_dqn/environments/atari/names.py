@@ -14,7 +14,8 @@ from nature_dqn.storage.csv_files import read_rows
 G = TypeVar("G", bound=GameSettings)
 
 FRAMES_PER_SECOND = 60
-NOOP, FIRE = 0, 1
+NOOP = 0
+FIRE = 1
 _DIRECTIONS = ("UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT")
 ACTION_MEANINGS = ("NOOP", "FIRE", *_DIRECTIONS, *(f"{direction}FIRE" for direction in _DIRECTIONS))
 
@@ -62,9 +63,12 @@ def game_name(name: str) -> str:
 
 def _gym_rules(name: str) -> list[str]:
     """Return the flags for what a Gym name's version changes."""
-    is_sticky = name.endswith(("-v0", "-v5"))
-    skips_at_random = name.endswith(("-v0", "-v4")) and not re.search("noframeskip|deterministic", name)
-    return ["--sticky-actions 0.25"] * is_sticky + ["--random-repeat"] * skips_at_random
+    flags = []
+    if name.endswith(("-v0", "-v5")):
+        flags.append("--sticky-actions 0.25")
+    if name.endswith(("-v0", "-v4")) and not re.search("noframeskip|deterministic", name):
+        flags.append("--random-repeat")
+    return flags
 
 
 def action_numbers(game: str, action_set: str) -> list[int]:
@@ -76,7 +80,8 @@ def action_numbers(game: str, action_set: str) -> list[int]:
         return list(named[name])
     if name == "atari-py":
         raise InputError(f"action_set atari-py is not known for {game}: give ale, or ALE action numbers")
-    if not (numbers := listed_actions(name, dict(enumerate(ACTION_MEANINGS)))):
+    numbers = listed_actions(name, dict(enumerate(ACTION_MEANINGS)))
+    if not numbers:
         raise InputError(
             "action_set must be 2015, ale, atari-py, full, buttons such as FIRE,RIGHT,LEFT, or "
             f"numbers from 0 to 17 such as 0,3,4, not {action_set!r}.{suggestion(name, [*named, 'atari-py'])}"
@@ -85,10 +90,12 @@ def action_numbers(game: str, action_set: str) -> list[int]:
 
 
 def listed_actions(text: str, buttons: dict[int, str]) -> list[int]:
-    """Return the actions that `text` lists by button or by number. None of them, if one is unknown."""
+    """Return the actions that `text` lists by button or by number. If one is unknown, return []."""
     known = {word: number for number, button in buttons.items() for word in (str(number), button)}
     words = text.upper().strip("[]").replace(",", " ").split()
-    numbers = [known[word] for word in words] if set(words) <= known.keys() else []
+    if not all(word in known for word in words):
+        return []
+    numbers = [known[word] for word in words]
     if len(set(numbers)) < len(numbers):
         raise InputError(f"action_set names an action twice: {text}")
     return numbers
@@ -106,7 +113,8 @@ def action_set_name(game: str, numbers: list[int]) -> str:
 
 def unused_actions(game: str, action_set: str) -> str | None:
     """Return a warning if a list holds actions that the game does not use, as Gym's indices may."""
-    sets, numbers = ACTION_SETS[game_name(game)], action_numbers(game, action_set)
+    sets = ACTION_SETS[game_name(game)]
+    numbers = action_numbers(game, action_set)
     unused = [number for number in numbers if not any(number in known for known in sets.values())]
     if not unused or len(numbers) == len(ACTION_MEANINGS):
         return None
