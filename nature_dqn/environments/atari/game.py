@@ -53,16 +53,24 @@ class Game:
         return [ACTION_MEANINGS[action] for action in self.actions]
 
     def step(self, index: int, training: bool = True) -> Step:
-        """Hold `actions[index]`, stopping at once at a terminal. In training a lost life is one."""
+        """Hold `actions[index]`, stopping at once at a terminal. In training a lost life is one.
+
+        In evaluation the game goes on after a lost life, but `fire_on_reset` still serves: an agent that
+        was trained with it has never had to.
+        """
         if not 0 <= index < len(self.actions):
             raise InputError(f"the action's index must be from 0 to {len(self.actions) - 1}, not {index}")
         minds_lives = training and self.settings.life_terminal
-        emulator, reward, lost_life = self.emulator, 0, False
+        emulator = self.emulator
+        reward = 0
+        lost_life = False
         for action in self.joystick.hold(self.actions[index]):
             reward += self._frame(action)
             lost_life = minds_lives and emulator.ale.lives() < self._lives
             if lost_life or emulator.is_over:
                 break
+        if not training and self._fires_on_reset and emulator.ale.lives() < self._lives:
+            reward += self._serve()
         return self._conclude(reward, lost_life)
 
     def restart(self, noops: int | None = None) -> Step:
@@ -73,7 +81,7 @@ class Game:
         if noops < 0:
             raise InputError(f"noops must be at least 0, not {noops}")
         actions = [NOOP] * (1 + noops)
-        if settings.fire_on_reset and FIRE in ACTION_SETS[settings.game]["ale"]:
+        if self._fires_on_reset:
             actions += [FIRE] * settings.action_repeat
         self.pool.clear()
         self.joystick.position = actions[-1]
@@ -123,6 +131,20 @@ class Game:
         self._finished = [FinishedGame(*game) for game in state["finished"]]
         self._conclude(0)
         return True
+
+    @property
+    def _fires_on_reset(self) -> bool:
+        return self.settings.fire_on_reset and FIRE in ACTION_SETS[self.settings.game]["ale"]
+
+    def _serve(self) -> int:
+        """Release the joystick and press FIRE, as `restart` does. Return the reward."""
+        reward = 0
+        for action in [NOOP] + [FIRE] * self.settings.action_repeat:
+            if self.emulator.is_over:
+                break
+            self.joystick.position = action
+            reward += self._frame(action)
+        return reward
 
     def _frame(self, action: int) -> int:
         """Play one frame. After a game over, the reset takes its place."""

@@ -19,7 +19,7 @@ from nature_dqn.formats.structure.stored import (
 from nature_dqn.network.architecture import Activation, Padding
 
 from . import t7
-from .t7 import Table
+from .t7 import LuaTable
 
 ENTRIES = "model", "best_model"
 MOST_MODULES = 1000
@@ -39,7 +39,7 @@ def read_t7(content: bytes, hints: Hints) -> StoredNetwork | None:
         return None
     hints.refuse("architecture", "Torch7 files")
     root = t7.load(content)
-    if not isinstance(root, Table):
+    if not isinstance(root, LuaTable):
         raise InputError("it is a Torch7 tensor, not a network")
     top, entry = _chosen(root, hints.entry)
     modules = _modules(top)
@@ -49,10 +49,10 @@ def read_t7(content: bytes, hints: Hints) -> StoredNetwork | None:
     return network.found(**entry)
 
 
-def _chosen(root: Table, entry: str | None) -> tuple[Table, dict[str, Finding]]:
+def _chosen(root: LuaTable, entry: str | None) -> tuple[LuaTable, dict[str, Finding]]:
     if root.kind.startswith("nn.") and entry is None:
         return root, {}
-    present = [name for name in ((entry,) if entry else ENTRIES) if isinstance(root.fields.get(name), Table)]
+    present = [name for name in ((entry,) if entry else ENTRIES) if isinstance(root.fields.get(name), LuaTable)]
     if not present:
         raise InputError(f"it is a Torch7 file with no network under {entry or ' or '.join(ENTRIES)}")
     if entry or len(present) == 1:
@@ -62,15 +62,15 @@ def _chosen(root: Table, entry: str | None) -> tuple[Table, dict[str, Finding]]:
     return root.fields[finding.value], {"entry": finding}
 
 
-def _items(table: Table) -> list[Any]:
+def _items(table: LuaTable) -> list[Any]:
     return [table.fields[number + 1] for number in range(len(table.fields))]
 
 
-def _children(module: Table) -> list[Table]:
-    return _items(module.fields.get("modules", Table()))
+def _children(module: LuaTable) -> list[LuaTable]:
+    return _items(module.fields.get("modules", LuaTable()))
 
 
-def _modules(network: Table) -> list[Table]:
+def _modules(network: LuaTable) -> list[LuaTable]:
     modules = [network]
     for module in modules:
         modules += _children(module)
@@ -79,7 +79,7 @@ def _modules(network: Table) -> list[Table]:
     return modules
 
 
-def _check_transposes(modules: list[Table]) -> None:
+def _check_transposes(modules: list[LuaTable]) -> None:
     """The first GPU modules wanted the batch last, so they stand between two Transposes that cancel."""
     for parent in modules:
         axes = list(_BATCH_FIRST)
@@ -95,7 +95,7 @@ def _check_transposes(modules: list[Table]) -> None:
             raise InputError("it has an nn.Transpose that no other undoes, which is not supported")
 
 
-def _outputs(module: Table, flow: Flow, modules: list[Table]) -> list[Flow]:
+def _outputs(module: LuaTable, flow: Flow, modules: list[LuaTable]) -> list[Flow]:
     name = f"module {modules.index(module)}"
     if module.kind in ("nn.ConcatTable", "nn.Sequential"):
         flows = [flow]

@@ -30,7 +30,7 @@ _ELEMENTS = {
 
 
 @dataclass(eq=False)
-class Table:
+class LuaTable:
     """A Lua table, or with a `kind` an instance of a Torch class."""
 
     kind: str = ""
@@ -90,27 +90,27 @@ class _Reader:
         if kind not in (TABLE, OBJECT, *FUNCTIONS):
             raise InputError(f"it is damaged: byte {self._position - 4:,} begins no Torch7 value")
         if kind == FUNCTIONS[0]:  # the oldest form has no index
-            return self._function(Table("function"), depth)
+            return self._function(LuaTable("function"), depth)
         index = self._number("i")
         if index not in self._seen:
-            self._seen[index] = table = Table()  # first, as it may contain itself
+            self._seen[index] = table = LuaTable()  # first, as it may contain itself
             read = {TABLE: self._table, OBJECT: self._object}.get(kind, self._function)
             self._seen[index] = read(table, depth)
         return self._seen[index]
 
-    def _table(self, table: Table, depth: int) -> Any:
+    def _table(self, table: LuaTable, depth: int) -> Any:
         for _ in range(self._number("i")):
             key = self.value(depth + 1)
             table.fields[key] = self.value(depth + 1)
         return table
 
-    def _function(self, table: Table, depth: int) -> Any:
+    def _function(self, table: LuaTable, depth: int) -> Any:
         table.kind = "function"
         self._bytes(self._number("i"))
         self.value(depth + 1)  # its upvalues
         return table
 
-    def _object(self, table: Table, depth: int) -> Any:
+    def _object(self, table: LuaTable, depth: int) -> Any:
         name = self._string()
         table.kind = self._string() if name.startswith("V ") else name
         numeric = re.fullmatch(r"torch\.(?:Cuda)?([A-Z][a-z]+|)(Tensor|Storage)", table.kind)
@@ -120,7 +120,7 @@ class _Reader:
             element = np.dtype(_ELEMENTS[numeric[1]])
             storage = np.frombuffer(self._bytes(self._number("q") * element.itemsize), element)
             return Tensor(table.kind, storage.shape, (1,), 0, storage)
-        if isinstance(state := self.value(depth + 1), Table):
+        if isinstance(state := self.value(depth + 1), LuaTable):
             table.fields = state.fields
         return table
 

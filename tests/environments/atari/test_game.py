@@ -128,6 +128,23 @@ def test_fire_on_reset_serves_the_ball():
     assert game.emulator.frames == 2
 
 
+@pytest.mark.parametrize("settings", [{}, {"action_repeat": 1}, {"sticky_actions": 0.25}])
+def test_fire_on_reset_serves_after_each_lost_life_in_evaluation(settings):
+    game = Game("breakout", fire_on_reset=True, frame_cap=3000, **settings)
+    step = game.new_game()
+    while not step.terminal:
+        step = game.step(0, training=False)
+    assert not step.truncated
+    assert game.emulator.ale.lives() == 0
+
+
+def test_training_serves_only_after_a_terminal():
+    game = Game("breakout", fire_on_reset=True, life_terminal=False, frame_cap=1000)
+    game.new_game()
+    assert until_terminal(game, 0).truncated
+    assert game.emulator.ale.lives() == 4
+
+
 def test_each_frame_sticks_with_the_given_chance():
     joystick = Joystick(GameSettings(sticky_actions=0.25), np.random.default_rng(0))
     late = []
