@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 from nature_dqn.errors import InputError
@@ -13,7 +14,13 @@ from nature_dqn.storage.paths import user_path
 from .flags import add_flags, given
 from .hints import add_hint_flags, given_hints
 
-_FORMATS = {".caffemodel.h5": "caffe", ".keras": "keras", ".h5": "nature-dqn", ".hdf5": "nature-dqn"}
+_FORMATS = {
+    ".caffemodel.h5": "caffe",
+    ".onnx": "onnx",
+    ".keras": "keras",
+    ".h5": "nature-dqn",
+    ".hdf5": "nature-dqn",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "DST's ending chooses the format:\n"
         "  NAME.h5             ours, with the game settings and all that a legacy file left open\n"
         "  NAME.keras          a model of stock layers that plain Keras loads\n"
+        "  NAME.onnx           for any ONNX runtime, with the buttons and the preprocessing as metadata\n"
         "  NAME.caffemodel.h5  Caffe's weights, with NAME.prototxt and NAME_solver.prototxt\n"
         "With --game, what a legacy file leaves open is settled by playing it."
     )
@@ -34,8 +42,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    destination, hints = args.destination, given_hints(args)
+    destination = args.destination
+    hints = given_hints(args)
     kind = _format(destination)
+    if kind == "onnx" and not find_spec("onnx"):
+        raise InputError("writing ONNX needs the optional extra `onnx`: pip install onnx")
 
     from nature_dqn.formats.caffe.solver import caffe_settings
     from nature_dqn.formats.caffe.writer import caffe_paths, write_caffe
@@ -45,9 +56,12 @@ def run(args: argparse.Namespace) -> None:
 
     paths = caffe_paths(destination) if kind == "caffe" else (destination,)
     for path in paths:
-        if path.exists() and (not args.force or not path.is_file()):
-            raise InputError(f"{path} exists" + ": pass --force to replace it" * path.is_file())
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} exists")
+        if path.exists() and not args.force:
+            raise InputError(f"{path} exists: pass --force to replace it")
     model = open_model(args.source, given(args, GameSettings), hints, needs_game=False)
+    outputs = outputs_of(model.game_settings)
     make_folder(destination.parent)
     if kind == "caffe":
         recorded = args.source / SETTINGS
@@ -56,19 +70,21 @@ def run(args: argparse.Namespace) -> None:
         from nature_dqn.formats.keras.writer import write_keras  # it imports Keras, which takes seconds
 
         write_keras(destination, model)
+    elif kind == "onnx":
+        from nature_dqn.formats.onnx.writer import write_onnx
+
+        write_onnx(destination, model, outputs | {"preprocessing": model.game_settings})
     else:
         save_model(destination, model)
-    outputs = outputs_of(model.game_settings)
-    buttons = f"\nOutputs: {outputs_text(**outputs)}." if outputs else ""
     written = [str(path) for path in paths]
-    means = " It holds the mean weights, without the noise." * (
-        model.architecture.noisy and kind != "nature-dqn"
-    )
-    print(
-        json.dumps({"format": kind, "files": written, "outputs": outputs})
-        if args.json
-        else f"Wrote {', '.join(written)}.{means}{buttons}"
-    )
+    if args.json:
+        print(json.dumps({"format": kind, "files": written, "outputs": outputs}))
+        return
+    print(f"Wrote {', '.join(written)}.")
+    if model.architecture.noisy and kind != "nature-dqn":
+        print("It holds the mean weights, without the noise.")
+    if outputs:
+        print(f"Outputs: {outputs_text(**outputs)}.")
 
 
 def _format(destination: Path) -> str:
@@ -80,4 +96,4 @@ def _format(destination: Path) -> str:
     for ending, kind in _FORMATS.items():
         if name.endswith(ending):
             return kind
-    raise InputError(f"{destination} must end in .h5 (ours), .keras or .caffemodel.h5")
+    raise InputError(f"{destination} must end in .h5 (ours), .keras, .onnx or .caffemodel.h5")

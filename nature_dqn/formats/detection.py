@@ -20,13 +20,15 @@ from .keras import reader as keras
 from .limits import LARGEST_WEIGHTS, Archive
 from .pytorch import reader as pytorch
 from .pytorch import stable_baselines
+from .pytorch.safetensors import read_safetensors
 from .structure.reading import Reading
+from .structure.standardization import standardized
 from .structure.stored import StoredNetwork
 from .tensorflow import reader as tensorflow
 from .torch7 import reader as torch7
 
 File = TypeVar("File")
-FORMATS = "nature-dqn, Keras, TensorFlow, PyTorch, Stable-Baselines3, Caffe, Chainer or Torch7"
+FORMATS = "nature-dqn, Keras, TensorFlow, PyTorch, safetensors, Stable-Baselines3, Caffe, Chainer or Torch7"
 # The readers for each kind of container. Each returns None for a file that is not its own.
 _OF_HDF5 = keras.read_hdf5, caffe.read_hdf5, chainer.read_hdf5
 _OF_ZIP = keras.read_archive, stable_baselines.read_archive, pytorch.read_archive, chainer.read_archive
@@ -38,9 +40,8 @@ _OTHERS = {
     rb"\Aversion https://git-lfs": "a Git LFS pointer: fetch the weights with `git lfs pull`",
     rb"\A\s*<(!DOCTYPE|!doctype|html)": "a web page: download the file itself, not the page that shows it",
     rb"\A\x93NUMPY": "a single NumPy array (.npy), which does not name its layers",
-    rb'(?s)\A.{8}\{"(__metadata__|[^"]+":\{"dtype)': "a safetensors file, which is not supported",
     rb"(?s)\A.{4}TFL3": "a TensorFlow Lite model, which is not supported",
-    rb"(?s)\A\x08.\x12.(pytorch|tf2onnx|keras2onnx|onnx)": "an ONNX model, which is not supported",
+    rb"(?s)\A\x08.\x12.(pytorch|tf2onnx|keras2onnx|onnx|nature-dqn)": "an ONNX model, which is not read",
     rb"(?s)\A.{1,4}params.{1,4}Conv_0|\A.{1,4}params.{1,4}Dense_0": "a Flax model, which is not supported",
     rb"\A(\x1f\x8b|BZh|\xfd7zXZ|7z\xbc|Rar!)": "compressed: unpack it first",
     rb"\Amodel_checkpoint_path": "TensorFlow's list of checkpoints: give the .index file of one of them",
@@ -59,8 +60,11 @@ def read_legacy(path: Path, hints: Hints) -> Reading:
     content = b"" if checkpoint else read_bounded(path, LARGEST_WEIGHTS)
     try:
         with np.errstate(all="ignore"):  # damage that overflows shows in the check for finite weights
-            network = tensorflow.read_checkpoint(checkpoint, hints) if checkpoint else _read(content, hints)
-            reading = Reading.of(network, hints)
+            if checkpoint:
+                network = tensorflow.read_checkpoint(checkpoint, hints)
+            else:
+                network = _read(content, path, hints)
+            reading = Reading.of(standardized(network, hints), hints)
             reading.model()
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from error
@@ -76,9 +80,9 @@ def read_legacy(path: Path, hints: Hints) -> Reading:
     return reading
 
 
-def _read(content: bytes, hints: Hints) -> StoredNetwork:
+def _read(content: bytes, path: Path, hints: Hints) -> StoredNetwork:
     if content.startswith(b"PK\x03\x04"):
-        archive = Archive(content)
+        archive = Archive(content, path)
         return _first(_OF_ZIP, archive, hints, f"a zip archive of {str(archive.names[:4])[:200]}, but ")
     if hdf5.is_hdf5(content):
         contents = parse_isolated(content, LARGEST_WEIGHTS)
@@ -91,6 +95,8 @@ def _read(content: bytes, hints: Hints) -> StoredNetwork:
         raise InputError("it is truncated")
     if content.endswith(tensorflow.TABLE_MAGIC):  # before TensorFlow 1.0 a checkpoint was one file
         return tensorflow.read_checkpoint({"": content}, hints)
+    if network := read_safetensors(content, hints):
+        return network
     if not pytorch.is_old_format(content):
         for pattern, what in _OTHERS.items():
             if re.search(pattern, content[:4096]):

@@ -10,6 +10,8 @@ from nature_dqn.errors import InputError
 from nature_dqn.network.architecture import Activation
 from nature_dqn.settings.declaration import Declared, flag_name, flag_of, optional
 
+from .distribution import Distribution
+
 
 def _each(low: int, high: int, **words: int | str) -> Callable[[Any], tuple[Any, ...]]:
     """Return a parser of a list, or of text such as 4,2,1, whose items are numbers or else `words`."""
@@ -38,6 +40,12 @@ def _scale(value: object) -> float:
     return scale
 
 
+def _activations(value: object) -> tuple[Activation, ...]:
+    if isinstance(value, list | tuple) and not isinstance(value, Activation):
+        value = ",".join(map(str, value))
+    return tuple(Activation.parse(item.strip().lower()) for item in str(value).split(","))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Hints(Declared):
     """What a legacy weights file leaves open. None: go by the file, or else by the convention."""
@@ -54,6 +62,11 @@ class Hints(Declared):
         choices=("avg", "max", "naive", "none"),
         flag="dueling_kind",
     )
+    distribution: Distribution | None = optional(
+        "The outputs of each action: C51's atoms with their lowest and highest return, or quantiles.",
+        "51:-10:10|quantiles:200|none",
+        Distribution.parse,
+    )
     strides: tuple[int, ...] | None = optional("The stride of each convolution.", "4,2,1", _each(1, 4096))
     padding: tuple[int | str, ...] | None = optional(
         "Zeros around each convolution's input: a number, valid or same.",
@@ -67,16 +80,21 @@ class Hints(Declared):
         _each(0, 64),
         flag="max_pooling",
     )
-    activation: Activation | None = optional(
-        "The hidden layers' activation.",
+    activation: tuple[Activation, ...] | None = optional(
+        "The activation of all hidden layers, or of each: relu,relu,tanh.",
         "relu|leaky0.01|elu|tanh",
-        lambda value: Activation.parse(str(value)),
+        _activations,
     )
     batch_norm: str | None = optional(
         "Whether batch normalization comes before or after the activation.", choices=("before", "after")
     )
     input_size: tuple[int, int] | None = optional("Rows and columns of an observation.", "84x84", _size)
     input_scale: float | None = optional("The factor from bytes to the first layer's input.", "1/255", _scale)
+    input_statistics: Path | None = optional(
+        "What standardized its vectors: VecNormalize's .pkl, or an .npz of `mean` and `var`.",
+        "FILE|none",
+        Path,
+    )
     frame_order: str | None = optional(
         "The order of a state's frames.", choices=("oldest-first", "newest-first")
     )
@@ -99,7 +117,8 @@ def hint_flag(name: str) -> str:
 def spelled(name: str, *values: object) -> str:
     """Return how to give a hint, in Python and on the command line."""
     keywords = " or ".join(f"{name}={value!r}" for value in values)
-    return f"{keywords} (flag: {' or '.join(f'{hint_flag(name)} {value}' for value in values)})"
+    flags = " or ".join(f"{hint_flag(name)} {value}" for value in values)
+    return f"{keywords} (flag: {flags})"
 
 
 def contradiction(name: str, stated: object) -> InputError:

@@ -22,8 +22,10 @@ def read_text(path: Path) -> str:
 class Archive:
     """A zip file in memory, whose members are checked against the limits before they are unpacked."""
 
-    def __init__(self, content: bytes) -> None:
-        self.content, self._file = content, zipfile.ZipFile(io.BytesIO(content))
+    def __init__(self, content: bytes, path: Path) -> None:
+        self.content = content
+        self.path = path
+        self._file = zipfile.ZipFile(io.BytesIO(content))
         self.names = self._file.namelist()
         if len(self.names) > MOST_OBJECTS:
             raise InputError(f"it holds more than the limit of {MOST_OBJECTS:,} objects")

@@ -5,12 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from nature_dqn.errors import printable
-from nature_dqn.formats.structure.reading import Reading
 
+from .distribution import Distribution
 from .hints import spelled
+from .structure.geometry import HOW_TO_SIZE
+from .structure.reading import Reading
 
-CHOICES = {"flatten": ("chw", "hwc"), "dueling": ("avg", "max", "naive")}
 MOST_LISTED = 8
+_TOPICS = {
+    "flatten": "its flatten order",
+    "head": "the kind of its head",
+    "distribution": "what its outputs are",
+    "input_scale": "its pixel scale",
+    "input_statistics": "the mean and variance of its inputs",
+    "geometry": "its size, strides and padding",
+}
 
 
 def shown(name: str, value: Any) -> str:
@@ -37,7 +46,7 @@ def summary(path: Path, reading: Reading) -> str:
     lines = [f"Read {path} as {reading.network.producer}."]
     for status, heading in (
         ("played", "Settled by play"),
-        ("weighed", "Settled by its Q-values"),
+        ("weighed", "Settled by its outputs on real screens"),
         ("assumed", "Assumed"),
     ):
         found = [(name, finding) for name, finding in reading.findings.items() if finding.status == status]
@@ -49,26 +58,34 @@ def summary(path: Path, reading: Reading) -> str:
 
 def remedy(name: str, reading: Reading) -> str:
     """Return the hints that answer an open question."""
-    if name != "geometry":
-        return spelled(name, *CHOICES[name])
-    listing = "; ".join(
-        [*reading.geometries][:MOST_LISTED] + ["..."] * (len(reading.geometries) > MOST_LISTED)
-    )
-    return f"one of these (in Python: input_size=, strides=, padding=): {listing}"
+    match name:
+        case "flatten":
+            return spelled(name, "chw", "hwc")
+        case "head":
+            policy = spelled("dueling", "none")
+            return f"{spelled('dueling', 'avg')} for a dueling head, or {policy} for a policy"
+        case "distribution":
+            return spelled(name, *_distributions(Distribution.parse(reading.findings[name].value)))
+        case "input_scale":
+            return spelled(name, *(shown(name, scale) for scale in reading.scales))
+        case "input_statistics":
+            return spelled(name, "vecnormalize.pkl", "none")
+    listed = list(reading.geometries)[:MOST_LISTED]
+    lines = ["one of these, if it is right (in Python: input_size=, strides=, padding=):", *listed]
+    if len(reading.geometries) > MOST_LISTED:
+        lines.append("(less likely ones fit too)")
+    return "\n  ".join(lines) + f"\nOr else pass {HOW_TO_SIZE}"
 
 
-def what_to_pass(path: Path, reading: Reading, played: bool = False) -> str:
+def _distributions(guess: Distribution) -> list[str]:
+    atoms = guess.atoms if guess.atoms > 1 else "ATOMS"
+    return [f"{atoms}:LOWEST:HIGHEST", f"quantiles:{atoms}", "none"]
+
+
+def what_to_pass(path: Path, reading: Reading) -> str:
     """Name the hints that would settle what is unknown."""
-    topics = {
-        "flatten": "its flatten order",
-        "dueling": "its dueling kind",
-        "geometry": "its size and padding",
-    }
-    lines = [
-        f"{path} does not give {topics[name]}: {reading.findings[name].reason}. "
-        f"{'None played clearly better. ' * played}Pass {remedy(name, reading)}."
+    return "\n".join(
+        f"{path} does not give {_TOPICS[name]}: {reading.findings[name].reason}. "
+        f"Pass {remedy(name, reading)}."
         for name in reading.unknown
-    ]
-    if "dueling" in reading.unknown and reading.findings["head"].status == "assumed":
-        lines.append(f"If it has no dueling head, pass {spelled('dueling', 'none')}.")
-    return "\n".join(lines)
+    )

@@ -6,14 +6,14 @@ from typing import Any
 
 from nature_dqn.console.tables import text_table
 from nature_dqn.errors import say
-from nature_dqn.formats.hints import Hints, hint_flag
-from nature_dqn.formats.report import CHOICES, shown
+from nature_dqn.formats.hints import Hints
+from nature_dqn.formats.report import remedy, shown
 from nature_dqn.network.architecture import Architecture, Convolution
 from nature_dqn.network.weights_file import read_model
 from nature_dqn.settings.resolve import checked_values
 from nature_dqn.storage.tree import format_version
 
-from .legacy import read_for_game
+from .legacy import SETTLED_BY_PLAY, read_for_game
 from .matching import matched_settings, outputs_of, outputs_text, warn_of_unused_actions
 from .sources import is_ours, weights_path
 
@@ -22,12 +22,14 @@ Facts = dict[str, Any]
 
 def inspected(path: Path, hints: dict[str, Any], game: dict[str, Any]) -> Facts:
     """`game` may name a game and an action set. Nothing is played."""
-    file, given = weights_path(path), checked_values(game)
+    file = weights_path(path)
+    given = checked_values(game)
     reading = None if is_ours(file) else read_for_game(file, given, Hints.of(hints))
     model = reading.model() if reading else read_model(file)
     settings = matched_settings(model, given) if given else model.game_settings
     warn_of_unused_actions(settings, given, say)
-    provenance, architecture = dict(model.provenance), model.architecture
+    provenance = dict(model.provenance)
+    architecture = model.architecture
     findings = provenance.pop("findings", {})
     unknown = [name for name, finding in findings.items() if finding["status"] == "unknown"]
     return {
@@ -35,11 +37,12 @@ def inspected(path: Path, hints: dict[str, Any], game: dict[str, Any]) -> Facts:
         "producer": provenance.pop("producer") if reading else f"nature-dqn, format {format_version(file)}",
         "input_shape": architecture.input_shape,
         "layers": _layers(architecture),
-        "head": asdict(architecture.head) | {name: "unknown" for name in unknown if name == "dueling"},
+        "head": asdict(architecture.head),
         "noisy": architecture.noisy,
         "parameters": sum(weight.size for weight in model.weights),
         "findings": findings | {name: findings[name] | {"value": None} for name in unknown},
         "unknown": unknown,
+        "remedies": {name: remedy(name, reading) for name in unknown} if reading else {},
         "readings": list(reading.geometries) if reading and "geometry" in unknown else [],
         "outputs": outputs_of(settings),
         "game_settings": model.game_settings,
@@ -75,11 +78,17 @@ def _layers(architecture: Architecture) -> list[Facts]:
 def as_text(facts: Facts) -> str:
     frames, height, width = facts["input_shape"]
     size = width if height == 1 else f"{height}x{width}"
+    noun = "vector" if height == 1 else "frame"
+    if frames > 1:
+        noun += "s"
+    output = "unknown" if {"head", "distribution"} & set(facts["unknown"]) else _head_text(facts["head"])
+    if facts["noisy"]:
+        output += ", noisy"
     overview = [
         ("File", facts["file"]),
         ("Producer", facts["producer"]),
-        ("Input", f"{frames} {'vector' if height == 1 else 'frame'}{'s' * (frames > 1)} of {size}"),
-        ("Output", _head_text(facts["head"]) + ", noisy" * facts["noisy"]),
+        ("Input", f"{frames} {noun} of {size}"),
+        ("Output", output),
         (
             "Buttons",
             outputs_text(**facts["outputs"]) if facts["outputs"] else "for an Atari game, --game names them",
@@ -95,18 +104,14 @@ def as_text(facts: Facts) -> str:
         text_table(_finding_row(name, **finding) for name, finding in facts["findings"].items()),
         text_table(facts["game_settings"].items()),
         text_table(facts["provenance"].items()),
-        "\n".join(
-            f"To settle {name}: {_remedy(name, facts)}, or `eval` it with --game."
-            for name in facts["unknown"]
-        ),
+        "\n".join(_remedy(name, hints) for name, hints in facts["remedies"].items()),
     ]
     return "\n\n".join(filter(None, sections))
 
 
-def _remedy(name: str, facts: Facts) -> str:
-    return (
-        "; ".join(facts["readings"]) if name == "geometry" else f"{hint_flag(name)} {'|'.join(CHOICES[name])}"
-    )
+def _remedy(name: str, hints: str) -> str:
+    by_play = " `eval` with --game may settle it by play." if name in SETTLED_BY_PLAY else ""
+    return f"To settle the {name.replace('_', ' ')}, pass {hints}.{by_play}"
 
 
 def _head_text(head: Facts) -> str:

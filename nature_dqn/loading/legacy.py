@@ -8,6 +8,7 @@ from typing import Any
 from nature_dqn.errors import InputError
 from nature_dqn.formats import report
 from nature_dqn.formats.detection import read_legacy
+from nature_dqn.formats.distribution import C51
 from nature_dqn.formats.hints import Hints
 from nature_dqn.formats.structure.reading import Reading
 from nature_dqn.network.model import Model
@@ -16,25 +17,39 @@ from nature_dqn.settings import GameSettings
 from .matching import features_of_task, fitted_to_task
 
 Say = Callable[[str], None]
+SETTLED_BY_PLAY = "flatten", "input_scale", "geometry"
 
 
 def open_legacy(
     file: Path, given: dict[str, Any], hints: Hints, backend: str, say: Say, needs_game: bool
 ) -> Model:
     reading = read_for_game(file, given, hints)
-    fitted_to_task(reading.model(), file, given, needs_game)  # what does not fit is refused before any play
-    if "dueling" in reading.unknown and {"game", "env"} & given.keys():  # every kind ranks the actions alike
-        kind = reading.findings["dueling"]
-        reading = reading.with_findings({"dueling": kind._replace(status="assumed")})
-        say(f"Its dueling kind is unknown: taking {kind.value}. That changes the Q-values, but not play.")
+    if needs_game:
+        reading = _for_play(reading, say)
+    # What play cannot settle, and what does not fit, is refused before any play.
+    if set(reading.unknown) - set(SETTLED_BY_PLAY):
+        raise InputError(report.what_to_pass(file, reading))
+    fitted_to_task(reading.model(), file, given, needs_game)
     if given.get("game") and not given.get("env"):
         from .trials import settled_by_play
 
         reading = settled_by_play(reading, given, backend, say)
     if reading.unknown:
-        raise InputError(report.what_to_pass(file, reading, played=bool(given.get("game"))))
+        raise InputError(report.what_to_pass(file, reading))
     say(report.summary(file, reading))
     return fitted_to_task(reading.model(), file, given, needs_game)
+
+
+def _for_play(reading: Reading, say: Say) -> Reading:
+    """Do not ask what changes the outputs, but not the best action."""
+    settled = {}
+    if "head" in reading.unknown:
+        settled["head"] = reading.findings["head"]._replace(status="assumed")
+        say("Its two heads may be a dueling head, or an actor and a critic. Both choose the same actions.")
+    if "distribution" in reading.unknown and reading.findings["distribution"].value == str(C51):
+        settled["distribution"] = reading.findings["distribution"]._replace(status="assumed")
+        say("The returns at its atoms are not stored. They change its Q-values, but not its actions.")
+    return reading.with_findings(settled)
 
 
 def read_for_game(file: Path, given: dict[str, Any], hints: Hints) -> Reading:
@@ -46,7 +61,8 @@ def read_for_game(file: Path, given: dict[str, Any], hints: Hints) -> Reading:
         hints = replace(hints, input_size=(sized.height, sized.width))
     reading = read_legacy(file, hints)
     if reading.findings["input_size"].status == "inferred":  # a vector, which may be several observations
-        inputs, features = reading.geometry.input_shape[2], features_of_task(given)
+        inputs = reading.geometry.input_shape[2]
+        features = features_of_task(given)
         if features and inputs > features and not inputs % features:
             reading = Reading.of(reading.network, replace(hints, input_size=(1, features)))
-    return weighed(reading, for_game=bool(given.get("game")))
+    return weighed(reading, None if given.get("env") else given.get("game"))

@@ -2,30 +2,32 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import product
+from itertools import cycle, product
 from statistics import fmean, variance
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from nature_dqn.agent.actor import Actor, QValues
-from nature_dqn.agent.history import History
 from nature_dqn.agent.network import Network
+from nature_dqn.arrays import Array, Floats
 from nature_dqn.environments.atari.game import Game
+from nature_dqn.environments.protocol import Environment
+from nature_dqn.evaluation.player import Player
 from nature_dqn.formats.report import shown
 from nature_dqn.formats.structure.reading import Reading
 from nature_dqn.formats.structure.stored import Finding
 from nature_dqn.network.architecture import Architecture
-from nature_dqn.randomness import stream
 from nature_dqn.settings import GameSettings
 
-from .evidence import other_scale
 from .matching import matched_settings
 
 STEPS = 400  # of one trial
-FEWEST_TRIALS, MOST_TRIALS = 3, 6
+FEWEST_TRIALS = 3
+MOST_TRIALS = 6
+SEED = (0,)
 EPSILON = 0.05
-MOST_GEOMETRIES = 3  # more would take minutes to play
+MOST_GEOMETRIES = 4  # the likeliest; more would take minutes to play
 CLEAR_MARGIN = 4  # standard errors
 
 Candidate = tuple[Any, ...]  # a value for each open question
@@ -48,7 +50,8 @@ def settled_by_play(
     trials = Trials(read_as, given, backend)
     results: dict[Candidate, list[float]] = {candidate: [] for candidate in candidates}
     left = race(results, trials.play)
-    if not clearly_above(results[left[0]], trials.play_blind(left[0], len(results[left[0]]))):
+    blind = trials.play_blind(left[0], len(results[left[0]]))
+    if not clearly_above(results[left[0]], blind):
         say("None played clearly better than it does without seeing the screen, so play settles nothing.")
         return reading
     chosen = min(left, key=candidates.index)  # the most conventional
@@ -56,27 +59,31 @@ def settled_by_play(
     for index, name in enumerate(questions):
         rivals = [fmean(results[other]) for other in candidates if other[index] != chosen[index]]
         if all(other[index] == chosen[index] for other in left):
-            reason = f"{fmean(results[chosen]):.1f} points a trial against at most {max(rivals):.1f}"
+            best_rival = max(rivals, default=fmean(blind))
+            reason = f"{fmean(results[chosen]):.1f} points a trial against at most {best_rival:.1f}"
             settled[name] = Finding(chosen[index], "played", reason)
             say(f"{name.replace('_', ' ').capitalize()} {shown(name, chosen[index])} wins: {reason}.")
-        elif chosen[index] != reading.findings[name].value and name not in reading.unknown:
+        elif name in reading.unknown:
+            say(f"Play does not settle the {name.replace('_', ' ')}: several readings play alike.")
+        elif chosen[index] != reading.findings[name].value:
             settled[name] = Finding(chosen[index], "played", "among the best; no clear winner")
     return reading.with_findings(settled)
 
 
 def open_questions(reading: Reading) -> dict[str, tuple[Any, ...]]:
-    """Return the answers to each question that play could settle, the conventional one first."""
-    findings = reading.findings
+    """Return the answers to each question that play could settle, the likeliest first."""
     answers = {
         "flatten": ("hwc", "chw"),
-        "input_scale": (findings["input_scale"].value, other_scale(reading)),
+        "input_scale": reading.scales,
         "frame_order": ("oldest-first", "newest-first"),
-        "geometry": tuple(reading.geometries) if len(reading.geometries) <= MOST_GEOMETRIES else (),
+        "geometry": tuple(reading.geometries)[:MOST_GEOMETRIES],
     }
-    statuses = "assumed", "weighed", "unknown"
-    return {
-        name: some for name, some in answers.items() if len(some) > 1 and findings[name].status in statuses
-    }
+    questions = {}
+    for name, values in answers.items():
+        finding = reading.findings.get(name)
+        if finding and finding.status in ("assumed", "weighed", "unknown"):
+            questions[name] = (finding.value, *(value for value in values if value != finding.value))
+    return questions
 
 
 def race(results: dict[Candidate, list[float]], trial: Callable[[Candidate, int], float]) -> list[Candidate]:
@@ -100,45 +107,75 @@ def clearly_above(better: Sequence[float], worse: Sequence[float]) -> bool:
 
 
 class Trials:
-    """Short spells of play.
-
-    Each earns a point for each reward, and loses one for each penalty and each life.
-    """
+    """Short spells of play. Each earns a point for a reward, and loses one for a penalty or a life."""
 
     def __init__(self, read_as: Callable[[Candidate], Reading], given: dict[str, Any], backend: str) -> None:
-        self._read_as, self._given, self._backend = read_as, given, backend
-        self._built: dict[Architecture, tuple[Game, Network]] = {}
-        self._played: dict[Candidate, list[int]] = {}
+        self._read_as = read_as
+        self._given = given
+        self._backend = backend
+        self._players: dict[Architecture, Player] = {}
+        self._actions: dict[Candidate, list[int]] = {}
 
     def play(self, candidate: Candidate, number: int) -> float:
-        game, network = self._game_and_network(candidate)
-        return self._points(game, network.q_values, EPSILON, number, self._played.setdefault(candidate, []))
+        points, actions = _trial(self._player(candidate), number)
+        self._actions.setdefault(candidate, []).extend(actions)
+        return points
 
     def play_blind(self, candidate: Candidate, count: int) -> list[float]:
         """Replay a candidate's actions out of step with the screen: what its habits alone would earn."""
-        game, _ = self._game_and_network(candidate)
-        actions = iter(np.eye(len(game.actions))[np.roll(self._played[candidate], STEPS // 2), None])
-        return [self._points(game, lambda _: next(actions), 0, number, []) for number in range(count)]
+        seeing = self._player(candidate)
+        actions = np.roll(self._actions[candidate], STEPS // 2).tolist()
+        blind = Player(_BlindNetwork(seeing.network, actions), seeing.settings, 0, SEED)
+        return [_trial(blind, number)[0] for number in range(count)]
 
-    def _game_and_network(self, candidate: Candidate) -> tuple[Game, Network]:
+    def _player(self, candidate: Candidate) -> Player:
         model = self._read_as(candidate).model()
-        if model.architecture not in self._built:
-            game = Game(GameSettings(**matched_settings(model, self._given)), life_terminal=True)
-            self._built[model.architecture] = game, Network.for_play(model, self._backend)
-        game, network = self._built[model.architecture]
-        network.set_weights(model.weights)
-        return game, network
+        if model.architecture not in self._players:
+            settings = GameSettings(**matched_settings(model, self._given))
+            network = Network.for_play(model, self._backend)
+            self._players[model.architecture] = Player(network, settings, EPSILON, SEED)
+        player = self._players[model.architecture]
+        player.network.set_weights(model.weights)
+        return player
 
-    def _points(self, game: Game, q_values: QValues, epsilon: float, number: int, played: list[int]) -> float:
-        points = 0
-        history = History(game.settings.history, game.settings.history_start)
-        actor, step = Actor(q_values, len(game.actions), history, stream(number, "trials")), game.new_game()
-        for _ in range(STEPS):
-            if step.terminal:
-                actor.forget()
-                step = game.restart()
-            actor.observe(step.observation)
-            played.append(actor.choose(epsilon).action)
-            step = game.step(played[-1])
-            points += int(np.sign(step.reward)) - step.terminated
-        return points
+
+class _BlindNetwork(Network):
+    """Prefers a given sequence of actions, whatever it is shown."""
+
+    def __init__(self, seeing: Network, actions: list[int]) -> None:
+        super().__init__(seeing.model(), seeing.settings)
+        self._actions = cycle(actions)
+
+    def q_values(self, states: ArrayLike) -> Floats:
+        values = np.zeros((1, self.architecture.head.actions))
+        values[0, next(self._actions)] = 1
+        return values
+
+
+def _trial(player: Player, number: int) -> tuple[float, list[int]]:
+    """Play STEPS steps, over as many episodes as that takes. Return the points and the actions."""
+    game = player.game
+    assert isinstance(game, Game)
+    points = 0.0
+    actions: list[int] = []
+    scores: list[float] = []  # of one episode, before each step
+    lives: list[int] = []
+
+    def note() -> None:
+        scores.append(game.score)
+        lives.append(game.emulator.ale.lives())
+
+    def watch(_game: Environment, _state: Array, action: int) -> None:
+        actions.append(action)
+        note()
+
+    for episode in range(number * STEPS, (number + 1) * STEPS):
+        for _ in player.play(episode, STEPS - len(actions), watch):
+            pass
+        note()
+        points += np.sign(np.diff(scores)).sum() - np.count_nonzero(np.diff(lives) < 0)
+        scores.clear()
+        lives.clear()
+        if len(actions) == STEPS:
+            break
+    return float(points), actions

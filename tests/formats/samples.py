@@ -27,12 +27,10 @@ needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs the extra
 
 
 def needed_hints(name):
-    """Return the two hints that have no safe convention, where this file needs them."""
+    """Return the hint that has no safe convention, if this file needs it."""
     truth, hints = FILES[name]["truth"], {}
     if FILES[name]["from_file_alone"]["flatten_order"].startswith("unknown"):
         hints["flatten"] = truth["flatten_order"].lower()
-    if truth["dueling"]:
-        hints["dueling"] = truth["dueling"]["kind"]
     return hints
 
 

@@ -1,5 +1,6 @@
-"""Real Keras and real Caffe load what `convert` writes, and give our Q-values."""
+"""Real Keras, Caffe and ONNX Runtime load what `convert` writes, and give our Q-values."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from support import DATA
 import nature_dqn as dqn
 from nature_dqn.agent.backend import quickest_backend
 from nature_dqn.agent.network import Network
+from nature_dqn.cli.main import main
 from nature_dqn.formats.caffe.solver import caffe_settings
 from nature_dqn.formats.caffe.writer import write_caffe
 from nature_dqn.formats.keras.writer import write_keras
@@ -99,6 +101,26 @@ def test_plain_keras(cases, name, tmp_path):
     loaded = keras.saving.load_model(tmp_path / "net.keras")
     assert all(type(layer).__module__.startswith("keras.") for layer in loaded.layers)
     assert_close(loaded(states), expected)
+
+
+@pytest.mark.parametrize("name", [*TRAINABLE, *LEGACY])
+def test_onnx_runtime(cases, name, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    from nature_dqn.formats.onnx.writer import write_onnx
+
+    model, states, expected = cases[name]
+    write_onnx(tmp_path / "net.onnx", model, {})
+    states = states.astype(np.float32) if model.architecture.takes_vectors else states
+    (q_values,) = runtime.InferenceSession(tmp_path / "net.onnx").run(["q_values"], {"states": states})
+    assert_close(q_values, expected)
+
+
+def test_onnx_names_the_buttons_and_the_preprocessing(tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    assert main(["convert", "pong", str(tmp_path / "pong.onnx")]) == 0
+    stored = runtime.InferenceSession(tmp_path / "pong.onnx").get_modelmeta().custom_metadata_map
+    assert json.loads(stored["buttons"]) == ["NOOP", "RIGHT", "LEFT"]
+    assert json.loads(stored["preprocessing"]) == dqn.load_network("pong").game_settings
 
 
 @pytest.mark.skipif(not CAFFE_PYTHON, reason="needs `caffe` on the PATH, or CAFFE_PYTHON")

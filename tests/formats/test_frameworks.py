@@ -23,9 +23,9 @@ SAMPLES = [
     ("tf1_same", AT_80, {}),
     ("tf1_one_file.ckpt", AT_80, {"pooling": "2,0,0", "input_size": 80}),
     ("kerasrl2_atari.h5f", AT_84, {}),
-    ("kerasrl2_atari_dueling.h5f", AT_84, {"dueling": "avg"}),
+    ("kerasrl2_atari_dueling.h5f", AT_84, {}),
     ("kerasrl2_cartpole.h5f", VECTORS, {}),
-    ("kerasrl2_cartpole_dueling.h5f", VECTORS, {"dueling": "avg"}),
+    ("kerasrl2_cartpole_dueling.h5f", VECTORS, {}),
     pytest.param("dqn.cleanrl_model", AT_84, {}, marks=needs_torch),
     pytest.param("c51.cleanrl_model", AT_84, {}, marks=needs_torch),
     pytest.param("torch_old.pth", AT_80, {}, marks=needs_torch),
@@ -64,8 +64,30 @@ def test_half_a_checkpoint(tmp_path, ending, cause):
 def test_what_a_checkpoint_leaves_open_is_asked_for(in_process):
     with pytest.raises(dqn.InputError, match="--max-pooling"):
         dqn.load_network(MORE / "tf1_one_file.ckpt")
-    with pytest.raises(dqn.InputError, match="Pass dueling="):
-        dqn.load_network(MORE / "kerasrl2_cartpole_dueling.h5f")
+
+
+@pytest.mark.parametrize("roles", [("weights", "biases"), ("kernel", "bias")])
+def test_a_checkpoint_laid_out_as_dopamines_c51(in_process, tmp_path, roles):
+    import tensorflow as tf
+
+    shapes = {"Conv": (8, 8, 4, 2), "Conv_1": (4, 4, 2, 3), "Conv_2": (3, 3, 3, 3)}
+    shapes |= {"fully_connected": (363, 5), "fully_connected_1": (5, 6 * 51)}
+    rng = np.random.default_rng(0)
+    top = AT_84.transpose(0, 2, 3, 1).astype("f4") / 255
+    variables = {}
+    for (name, shape), stride in zip(shapes.items(), (4, 2, 1, None, None), strict=True):
+        weight = rng.normal(0, 2 * np.prod(shape[:-1]) ** -0.5, shape).astype("f4")
+        bias = rng.normal(0, 0.1, shape[-1]).astype("f4")
+        for role, array in zip(roles, (weight, bias), strict=True):
+            variables[f"Online/{name}/{role}"] = array
+            variables[f"Online/{name}/{role}/Adam"] = variables[f"Target/{name}/{role}"] = 0 * array
+        sums = tf.nn.conv2d(top, weight, stride, "SAME") if stride else tf.reshape(top, (4, -1)) @ weight
+        top = tf.nn.relu(logits := sums + bias)
+    path = str(tmp_path / "tf_ckpt-199")
+    tf.compat.v1.train.Saver({name: tf.Variable(array) for name, array in variables.items()}).save(None, path)
+    probabilities = tf.nn.softmax(tf.reshape(logits, (4, 6, 51))).numpy()
+    assert_gives(path, probabilities @ np.linspace(-10, 10, 51), AT_84)
+    assert_gives(path, probabilities @ np.linspace(0, 20, 51), AT_84, distribution="51:0:20")
 
 
 @pytest.mark.slow
@@ -131,13 +153,18 @@ def test_qr_dqn_gives_the_mean_of_its_quantiles(in_process, tmp_path):
     ("name", "hints"),
     [
         ("deephack_gopher.caffemodel", {}),
+        ("deephack_seaquest.caffemodel", {}),
         ("rlcode_cartpole.h5", {}),
+        ("kerasrl_cartpole.h5f", {}),
+        ("kerasrl_ms_pacman.h5f", {"input_size": 84, "strides": "4,2,2,1"}),
+        pytest.param("dueling_lunar_lander.pth", {}, marks=needs_torch),
         ("rlcode_breakout_a3c.h5", {"flatten": "hwc", "frame_order": "newest-first"}),
     ],
 )
 def test_public_files(in_process, name, hints):
     rng = np.random.default_rng(0)
-    states = (
-        rng.standard_normal((4, 4)) if "cartpole" in name else rng.integers(0, 256, (4, 4, 84, 84), np.uint8)
-    )
+    if "cartpole" in name or "lander" in name:
+        states = rng.standard_normal((4, 4 if "cartpole" in name else 8))
+    else:
+        states = rng.integers(0, 256, (4, 4, 84, 84), np.uint8)
     assert_gives(PUBLIC / name, json.loads((PUBLIC / "expected.json").read_text())[name], states, **hints)

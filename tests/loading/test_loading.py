@@ -71,13 +71,13 @@ def test_a_run_folder_gives_its_best_network_and_says_so(ours):
 
 
 def test_a_converted_file_needs_no_hints(tmp_path, capsys):
-    name, out = "kerasrl_dueling_avg_weights.h5f", tmp_path / "new" / "net.h5"
+    name, out = "keras2.2_channels_first_weights.h5", tmp_path / "new" / "net.h5"
     assert command("convert", LEGACY / name, out) == 2
-    assert "--dueling-kind avg" in capsys.readouterr().err
-    assert command("convert", LEGACY / name, out, "--dueling-kind", "avg", "--json") == 0
+    assert "--flatten chw" in capsys.readouterr().err
+    assert command("convert", LEGACY / name, out, "--flatten", "chw", "--json") == 0
     assert json.loads(capsys.readouterr().out)["files"] == [str(out)]
     assert_gives(out, name)
-    assert read_model(out).provenance["findings"]["dueling"]["status"] == "given"
+    assert read_model(out).provenance["findings"]["flatten"]["status"] == "given"
 
 
 def test_convert_overwrites_only_when_told(ours, capsys):
@@ -86,7 +86,7 @@ def test_convert_overwrites_only_when_told(ours, capsys):
     assert "net.prototxt exists" in capsys.readouterr().err
     assert ours.with_name("net.prototxt").read_text() == "mine"
     assert command("convert", ours, ours.with_name("net.caffemodel.h5"), "--force") == 0
-    assert command("convert", ours, ours.with_name("net.onnx")) == 2
+    assert command("convert", ours, ours.with_name("net.tflite")) == 2
 
 
 def test_inspect_shows_what_is_unknown(capsys):
@@ -102,7 +102,7 @@ def test_inspect_shows_what_is_unknown(capsys):
     ]
     assert command("inspect", LEGACY / "keras2.2_same_weights.h5") == 0
     text = capsys.readouterr().out
-    assert "2,1+2,1" in text and "--flatten chw|hwc" in text
+    assert "2,1+2,1" in text and "--flatten chw or --flatten hwc" in text
 
 
 def test_inspect_shows_our_file(ours, capsys):

@@ -66,33 +66,22 @@ def test_sizes_that_fit_alike_are_played_or_listed(script, tmp_path):
         tmp_path,
         lambda file: (file.attrs.pop("model_config"), shrink(file["model_weights"])),
     )
-    with pytest.raises(InputError, match="--input-size 80x80 .*padding 0,0; --input-size 64x64 .*same,same"):
+    with pytest.raises(InputError, match=r"--input-size 80x80 .*padding 0,0\n.*64x64 .*same,same"):
         open_model(path, {}, {"flatten": "hwc"}, needs_game=False)
     script(lambda candidate: 9 * ("64x64" in candidate[-1]))
     model = open_model(path, {"game": "breakout"}, {"flatten": "hwc"})
     assert (model.architecture.input_shape, model.game_settings["height"]) == ((4, 64, 64), 64)
 
 
-@pytest.mark.parametrize(
-    ("tails", "factor", "scale"), [(3, 1, 1 / 255), (3, 1 / 255, 1), (1000, 1 / 255, 1 / 255)]
-)
-def test_without_a_game_the_q_values_of_a_trained_network_show_its_scale(tmp_path, tails, factor, scale):
+def test_a_lone_unusual_geometry_must_use_the_screen(script, tmp_path):
     rng = np.random.default_rng(0)
-    arrays = {
-        "conv/W": rng.normal(0, 0.1 * factor, (8, 4, 8, 8)),
-        "out/W": rng.standard_t(tails, (4, 3200)) / 20,
-    }
-    model = open_model(written(tmp_path / "net", arrays), {}, {}, needs_game=False)
-    assert model.provenance["findings"]["input_scale"]["value"] == scale
-
-
-def test_ram_that_gives_absurd_q_values_is_divided_by_255(script, tmp_path):
-    script(lambda _: 0)
-    rng = np.random.default_rng(0)
-    path = written(
-        tmp_path / "net", {"l1/W": rng.standard_t(3, (100, 128)), "l2/W": rng.normal(size=(4, 100))}
-    )
-    assert findings(path)["input_scale"] == (1 / 255, "weighed")
+    arrays = {"conv/W": rng.normal(size=(1, 4, 8, 8)), "out/W": rng.normal(size=(4, 51 * 39))}
+    path = written(tmp_path / "net", arrays)
+    script(lambda _: 9, blind=9)
+    with pytest.raises(InputError, match="--input-size 210x160"):
+        findings(path)
+    script(lambda _: 9)
+    assert findings(path)["input_size"][0] == (210, 160)
 
 
 def test_random_weights_keep_the_conventions(monkeypatch):

@@ -40,12 +40,7 @@ def read_hdf5(contents: Contents, hints: Hints) -> StoredNetwork | None:
             if len(blobs) > 2:
                 raise unsupported(name, f"a layer with {len(blobs)} arrays of weights")
         network = chained([Stage.of(name, *blobs) for name, blobs in weights.items()], hints, ordered=False)
-    if (
-        PROTOTXT in contents.groups[""]
-        and not hints.architecture
-        and network.input_shape
-        and network.input_shape[1] > 1
-    ):
+    if PROTOTXT in contents.groups[""] and network.input_shape and network.input_shape[1] > 1:
         network.found(input_scale=Finding(1 / 255, "read", "`convert` wrote it"))
     network.producer = f"Caffe HDF5, {'weights only' if text is None else 'with its prototxt'}"
     return network
@@ -66,7 +61,7 @@ def read_binary(content: bytes, hints: Hints) -> StoredNetwork | None:
     if not weights:
         raise InputError("it begins like a binary Caffe model, but holds no weights")
     network = read_graph(_described(read_text(hints.architecture)) if hints.architecture else net, weights)
-    network.producer = "Caffe binary model" + ", with its prototxt" * bool(hints.architecture)
+    network.producer = "Caffe binary model, with its prototxt" if hints.architecture else "Caffe binary model"
     return network
 
 

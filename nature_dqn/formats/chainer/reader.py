@@ -9,7 +9,7 @@ from nature_dqn.arrays import Array
 from nature_dqn.formats.hints import Hints
 from nature_dqn.formats.limits import Archive
 from nature_dqn.formats.structure.named import Framework, read_named
-from nature_dqn.formats.structure.stored import StoredNetwork
+from nature_dqn.formats.structure.stored import Finding, StoredNetwork
 from nature_dqn.storage.hdf5 import Contents
 
 CHAINER = Framework("Chainer", epsilon=2e-5)
@@ -36,4 +36,9 @@ def read_archive(archive: Archive, hints: Hints) -> StoredNetwork | None:
 
 
 def _read(arrays: Mapping[str, Array], hints: Hints) -> StoredNetwork | None:
-    return read_named(arrays, CHAINER, hints) if any(path.endswith("/W") for path in arrays) else None
+    if not any(path.endswith("/W") for path in arrays):
+        return None
+    two_heads = None
+    if {path.partition("/")[0] for path in arrays} == {"0", "1", "2"} and "0/0/W" in arrays:
+        two_heads = Finding("policy", "assumed", "a list of a trunk and two heads, as in Chainer's A3C")
+    return read_named(arrays, CHAINER, hints, two_heads)

@@ -103,7 +103,8 @@ def _with_steps(
     stages: list[Stage], weights: KerasWeights, weighted: list[int], hints: Hints
 ) -> tuple[list[Stage], dict[str, Finding]]:
     """Give each stage the activation, pooling and normalization that are listed after it."""
-    layers, findings = weights.layers, {}
+    layers = weights.layers
+    findings = {}
     for index, layer in enumerate(layers):
         step = _step(layer.name) if not layer.arrays else None
         is_hinted = hints.pooling if isinstance(step, Pooling) else hints.activation
@@ -137,7 +138,8 @@ def _with_steps(
                     "it does not say whether its batch normalization comes before or after the activation: "
                     f"pass {spelled('batch_norm', 'before', 'after')}"
                 )
-            steps += [UNNAMED] * (not is_placed and hints.batch_norm == "before")
+            if not is_placed and hints.batch_norm == "before":
+                steps.append(UNNAMED)
             findings["batch_norm"] = Finding(f"with epsilon {EPSILON:g}", "assumed", "Keras's default")
         result.append(replace(stage, steps=tuple(steps)))
     return result, findings
@@ -167,6 +169,8 @@ def _stages(
     layers: Sequence[StoredLayer], weights: KerasWeights, before: Sequence[str], hints: Hints
 ) -> tuple[list[Stage], Finding]:
     """Return the stages, and the flatten order."""
+    if all(layer.arrays[0].ndim != 4 for layer in layers):
+        return [layer.stage() for layer in layers], Finding("chw", "unknown", "it has no kernels to show it")
     if weights.major >= 2:
         # keras-rl's example permutes under either ordering, but TensorFlow's users had channels last.
         if any("permute" in name for name in before) and not (weights.theano.value or weights.by_class):

@@ -42,5 +42,6 @@ def read_keras(weights: KerasWeights, stored_json: str | None, hints: Hints) -> 
         form = "weights and architecture" if hints.architecture else "whole model"
     theano = weights.theano.value if hints.flip is None else hints.flip
     network.same = "theano" if theano else "tensorflow"
-    network.producer = f"Keras {weights.version}{' on Theano' * weights.theano.value}, {form}"
+    backend = " on Theano" if weights.theano.value else ""
+    network.producer = f"Keras {weights.version}{backend}, {form}"
     return network.found(flip=weights.theano)

@@ -88,7 +88,7 @@ def _named(contents: Contents, root: str) -> KerasWeights:
         layers += _split(name, [contents.arrays[f"{path}/{variable}"] for variable in names])
         variables += names
     attributes = contents.groups[""] | contents.groups[root]
-    if backend := attributes.get("backend"):
+    if backend := attributes.get("backend") or attributes.get("keras_backend"):
         theano = Finding(backend == "theano", "read", f"the backend was {backend!r}")
     elif any(re.search(r":\d+$", variable) for variable in variables):
         theano = Finding(False, "inferred", "weight names end in :0, as under TensorFlow")

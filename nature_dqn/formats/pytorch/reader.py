@@ -2,12 +2,15 @@
 
 from importlib.util import find_spec
 
+import numpy as np
+
 from nature_dqn.arrays import Array
 from nature_dqn.errors import InputError
+from nature_dqn.formats.distribution import Distribution
 from nature_dqn.formats.hints import Hints
 from nature_dqn.formats.limits import LARGEST_WEIGHTS, Archive
 from nature_dqn.formats.structure.named import Framework, read_named
-from nature_dqn.formats.structure.stored import StoredNetwork
+from nature_dqn.formats.structure.stored import Finding, StoredNetwork
 from nature_dqn.storage.isolation import parse_isolated
 
 PYTORCH = Framework("PyTorch", epsilon=1e-5, ordered=True)
@@ -40,11 +43,19 @@ def tensors_of(content: bytes) -> dict[str, Array]:
     return parse_isolated(content, LARGEST_WEIGHTS, f"{__package__}.parser").arrays
 
 
-def read_state_dict(tensors: dict[str, Array], hints: Hints) -> StoredNetwork:
-    atoms = [path for path in tensors if path.rpartition("/")[2] in ("atoms", "support", "supports")]
-    network = read_named({path: tensors[path] for path in tensors if path not in atoms}, PYTORCH, hints)
-    network.same, network.support = "pytorch", tensors[atoms[0]].ravel() if atoms else None
+def read_state_dict(tensors: dict[str, Array], hints: Hints, framework: Framework = PYTORCH) -> StoredNetwork:
+    supports = [path for path in tensors if path.rpartition("/")[2] in ("atoms", "support", "supports")]
+    network = read_named({path: tensors[path] for path in tensors if path not in supports}, framework, hints)
+    network.same = "pytorch"
+    if supports and tensors[supports[0]].size > 1:
+        network.found(distribution=Finding(str(_distribution(tensors[supports[0]].ravel())), "read"))
     if {path.removeprefix("model_weights/") for path in tensors} >= _CLEANRL_LAYERS:
-        network.producer = "PyTorch, with the layers of CleanRL's Atari network"
+        network.producer = f"{framework.name}, with the layers of CleanRL's Atari network"
         network.game_settings = ATARI_WRAPPERS | {"history_start": "copies"}
     return network
+
+
+def _distribution(support: Array) -> Distribution:
+    if not np.allclose(np.diff(support, 2), 0, atol=1e-4) or support[0] >= support[-1]:
+        raise InputError("its atoms do not rise evenly, which is not supported")
+    return Distribution(len(support), (float(support[0]), float(support[-1])))

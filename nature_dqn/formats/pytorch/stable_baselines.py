@@ -1,6 +1,6 @@
 """Stable-Baselines3's zip: a state dict, and JSON that describes the agent.
 
-The JSON also holds pickles, each beside a readable copy. Only those copies are read.
+The JSON also holds pickles, each beside a readable copy. No pickle is loaded.
 """
 
 import json
@@ -16,6 +16,7 @@ from nature_dqn.network.architecture import NO_PADDING, Activation
 from nature_dqn.storage.limits import MIB
 
 from .reader import ATARI_WRAPPERS, read_state_dict, tensors_of
+from .vec_normalize import bounds, input_statistics
 
 LARGEST_DESCRIPTION = 64 * MIB  # it holds the last observations too
 _ACTIVATIONS = {"ReLU": "relu", "LeakyReLU": "leaky0.01", "ELU": "elu", "Tanh": "tanh", "Sigmoid": "sigmoid"}
@@ -28,7 +29,8 @@ def read_archive(archive: Archive, hints: Hints) -> StoredNetwork | None:
     if not {"data", "policy.pth"} <= set(archive.names):
         return None
     agent = json.loads(archive.read("data", LARGEST_DESCRIPTION))
-    options, space = agent.get("policy_kwargs", {}), agent["observation_space"]
+    options = agent.get("policy_kwargs", {})
+    space = agent["observation_space"]
     if "Box" not in space[":type:"]:
         raise InputError(f"its observations are a {space[':type:'][:100]!r}, and only a Box is supported")
     tensors = tensors_of(archive.read("policy.pth"))
@@ -40,25 +42,36 @@ def read_archive(archive: Archive, hints: Hints) -> StoredNetwork | None:
         )
     if hints.activation:
         raise contradiction("activation", _activation(options))
-    network = read_state_dict(online, replace(hints, activation=_activation(options)))
+    network = read_state_dict(online, replace(hints, activation=(_activation(options),)))
     network.producer = "Stable-Baselines3"
-    network.found(head=Finding("q-values", "read"))
+    network.found(head=Finding("q-values", "read"), distribution=Finding("none", "read"))
     if "quantile_net/" in next(iter(online)):
         _average_quantiles(network, int(agent["action_space"]["n"]))
+    shape = space.get("_shape") or space["shape"]
+    if len(shape) == 3 and network.chain[0].is_convolution:
+        network.input_shape = shape[0], shape[1], shape[2]
+    if scale := _input_scale(space, shape, options.get("normalize_images", True)):
+        network.found(input_scale=scale)
+    if statistics := input_statistics(agent, archive.path.parent):
+        network.found(input_statistics=statistics)
     if "NatureCNN" not in str(options.get("features_extractor_class", "NatureCNN")):
         return network  # the user's own layers, of which the conventions must hold
     network.found(activations=Finding(str(_activation(options)), "read"))
     if network.chain[0].is_convolution:
-        _read_nature_cnn(
-            network, space.get("_shape") or space["shape"], options.get("normalize_images", True)
-        )
-    else:  # it scales only pictures
-        network.found(input_scale=Finding(1 / 255 if _is_picture(space) else 1, "read"))
+        _read_nature_cnn(network)
     return network
 
 
-def _is_picture(space: dict[str, Any]) -> bool:
-    return len(space.get("_shape") or space["shape"]) == 3 and space["dtype"] == "uint8"
+def _input_scale(space: dict[str, Any], shape: list[int], normalizes_images: bool) -> Finding | None:
+    """It divides only images of bytes by 255. Return None for floats that a wrapper may have scaled."""
+    if len(shape) != 3:
+        return Finding(1, "read", "it takes vectors as they are")
+    highest = max(bounds(space, "high"))
+    if space["dtype"] == "uint8" and highest == 255 and normalizes_images:
+        return Finding(1 / 255, "read", "it normalizes images")
+    if highest == 255:
+        return Finding(1, "read", "it takes images of 0..255 as they are")
+    return Finding(1 / 255, "inferred", "its images are in 0..1") if highest == 1 else None
 
 
 def _activation(options: dict[str, Any]) -> Activation:
@@ -68,15 +81,13 @@ def _activation(options: dict[str, Any]) -> Activation:
     return Activation.parse(_ACTIVATIONS[name])
 
 
-def _read_nature_cnn(network: StoredNetwork, shape: list[int], scales: bool) -> None:
+def _read_nature_cnn(network: StoredNetwork) -> None:
     """NatureCNN is three convolutions and a dense layer, with ReLUs whatever the activation after it."""
     *convolutions, dense = (replace(stage, activation=Activation("relu")) for stage in network.chain[:4])
     convolutions = [replace(it, stride=_NATURE_STRIDES[it.kernel], padding=NO_PADDING) for it in convolutions]
     network.chain = (*convolutions, dense, *network.chain[4:])
-    network.input_shape, network.game_settings = (shape[0], shape[1], shape[2]), ATARI_WRAPPERS
+    network.game_settings = ATARI_WRAPPERS
     network.found(frame_order=Finding("oldest-first", "inferred", "VecFrameStack has no other"))
-    if scales:
-        network.found(input_scale=Finding(1 / 255, "read", "it normalizes images"))
 
 
 def _average_quantiles(network: StoredNetwork, actions: int) -> None:

@@ -11,10 +11,15 @@ from nature_dqn.formats.hints import Hints, spelled
 from nature_dqn.network.architecture import Activation
 
 from .flow import Flow
-from .stored import RELU, UNNAMED, Finding, Pooling, Stage, Status, StoredNetwork
+from .outputs import PAPERS_KIND
+from .stored import LINEAR, RELU, UNNAMED, Finding, Pooling, Stage, Status, StoredNetwork
 
 MOST_UNORDERED = 7  # layers of one kind, all of whose orders are tried
 Chain = tuple[Stage, ...]
+# Words in the names of layers.
+_VALUE_WORDS = {"v", "val", "value", "critic"}
+_ADVANTAGE_WORDS = {"adv", "advantage", "advantages", "dueling", "duelling", "duel"}
+_POLICY_WORDS = {"policy", "pi", "actor", "critic", "logits", "probs"}
 
 
 def natural(name: str) -> list[tuple[str, int]]:
@@ -41,14 +46,14 @@ def chained(
     if len(value_stream) == 2:
         chain, value_stream = _paired(chain, value_stream, dense, ordered)
     fork = len(chain) - len(value_stream)
-    shared = _followed(Flow(), (*_pooled(trunks[0], hints), *chain[:fork]), hints, ends=not value_stream)
-    network = StoredNetwork(_followed(shared, chain[fork:], hints).stages, {})
-    kinds = dict.fromkeys(str(stage.activation) for stage in network.chain[:-1] if not stage.is_normalization)
-    if kinds:
+    activations = _activations(hints, len(convolutions) + len(chain) - 1)
+    stream_activations = activations[len(convolutions) + fork :]
+    shared = _followed(Flow(), (*_pooled(trunks[0], hints), *chain[:fork]), activations)
+    network = StoredNetwork(_followed(shared, chain[fork:], stream_activations).stages, {})
+    if kinds := [str(stage.activation) for stage in network.chain[:-1] if not stage.is_normalization]:
         status: Status = "given" if hints.activation else "assumed"
-        network.found(
-            activations=Finding(", ".join(kinds), status, "of the hidden layers; they are not stored")
-        )
+        listing = kinds[0] if len(set(kinds)) == 1 else ",".join(kinds)
+        network.found(activations=Finding(listing, status, "of the hidden layers; they are not stored"))
     if sizes := [stage.pooling.kernel[0] for stage in network.chain if stage.pooling]:
         network.found(pooling=Finding(",".join(map(str, sizes)), "given" if hints.pooling else "assumed"))
     if not ordered:
@@ -57,15 +62,15 @@ def chained(
         reason = "the shapes fit one order" if certain else "several fit; larger kernels first, then by name"
         network.found(layer_order=Finding(names, "inferred" if certain else "assumed", reason))
     if not value_stream:
-        return network.found(head=_named_head(chain[-1:]) or Finding("q-values", "assumed", "one last layer"))
+        return network.found(head=_single_head(chain[-1], stages))
     network.fork = len(shared.stages)
-    network.value_stream = _followed(shared, value_stream, hints).stages[network.fork :]
-    head = two_heads or _named_head(dense, beside_value=True) or _usual_head(value_stream)
+    network.value_stream = _followed(shared, value_stream, stream_activations).stages[network.fork :]
+    head = _two_heads(chain[fork:], value_stream, stages, two_heads)
     return as_dueling(network, head) if head.value == "dueling" else network.found(head=head)
 
 
 def as_dueling(network: StoredNetwork, head: Finding) -> StoredNetwork:
-    return network.found(head=head, dueling=Finding("avg", "unknown", "a file of weights does not store it"))
+    return network.found(head=head, dueling=PAPERS_KIND)
 
 
 def _chains(stages: Sequence[Stage], ordered: bool) -> Iterator[Chain]:
@@ -75,16 +80,20 @@ def _chains(stages: Sequence[Stage], ordered: bool) -> Iterator[Chain]:
 
 def _layouts(dense: Sequence[Stage], ordered: bool) -> Iterator[tuple[Chain, Chain]]:
     """Yield each way to make a chain, and a value stream beside its end."""
-    singles = [stage for stage in dense if stage.units == 1]
-    if len(singles) != 1 or len(dense) == 1:
-        yield from ((chain, ()) for chain in _chains(dense, ordered))
-        return
-    value = singles[0]
-    hidden = [stage for stage in dense[:MOST_UNORDERED] if stage.units == value.inputs]
-    for stream in [(value,), *((stage, value) for stage in hidden)]:
-        for chain in _chains([stage for stage in dense if stage not in stream], ordered):
-            if len(chain) >= len(stream) and chain[-len(stream)].inputs == stream[0].inputs:
-                yield chain, stream
+    values = [stage for stage in dense if stage.units == 1]
+    if len(values) != 1 or len(dense) == 1:
+        chains = list(islice(_chains(dense, ordered), 2))
+        yield from ((chain, ()) for chain in chains)
+        if chains or len(dense) > MOST_UNORDERED:
+            return
+        values = list(dense)  # as in Rainbow, the value stream may have an output for each atom
+    for value in values:
+        hidden = [stage for stage in dense[:MOST_UNORDERED] if stage.units == value.inputs]
+        for stream in [(value,), *((stage, value) for stage in hidden)]:
+            for chain in _chains([stage for stage in dense if stage not in stream], ordered):
+                forks = len(chain) >= len(stream) and chain[-len(stream)].inputs == stream[0].inputs
+                if forks and chain[-1].units > value.units and chain[-1].units % value.units == 0:
+                    yield chain, stream
 
 
 def _paired(chain: Chain, stream: Chain, listed: Sequence[Stage], ordered: bool) -> tuple[Chain, Chain]:
@@ -92,7 +101,7 @@ def _paired(chain: Chain, stream: Chain, listed: Sequence[Stage], ordered: bool)
     (hidden, head), (value_hidden, value) = chain[-2:], stream
     if hidden.units != value_hidden.units:
         return chain, stream
-    named = [stage for stage in (hidden, value_hidden) if _words([stage]) & {"v", "val", "value", "critic"}]
+    named = [stage for stage in (hidden, value_hidden) if _words([stage]) & _VALUE_WORDS]
     numbered = len({re.sub(r"[\d_]", "", stage.name) for stage in (hidden, head, *stream)}) == 1
     kinship = [len(commonprefix([stage.name, value.name])) for stage in (hidden, value_hidden)]
     if len(named) == 1:
@@ -115,19 +124,39 @@ def _words(stages: Sequence[Stage]) -> set[str]:
     return {word.lower() for stage in stages for word in re.findall("[A-Z]?[a-z]+|[A-Z]", stage.name)}
 
 
-def _named_head(stages: Sequence[Stage], beside_value: bool = False) -> Finding | None:
-    words = _words(stages)
-    if found := words & {"policy", "pi", "actor"}:
+def _own_words(stages: Sequence[Stage], network: Sequence[Stage]) -> set[str]:
+    """A DQN is often saved as `policy_net`, so that word counts only if some layer lacks it."""
+    if all("policy" in _words([stage]) for stage in network):
+        return _words(stages) - {"policy"}
+    return _words(stages)
+
+
+def _single_head(last: Stage, network: Sequence[Stage]) -> Finding:
+    if found := _own_words([last], network) & {"policy", "pi", "actor"}:
         return Finding("policy", "assumed", f"a layer is named {min(found)}")
-    if beside_value and (found := words & {"adv", "advantage", "advantages", "dueling"}):
+    return Finding("q-values", "assumed", "one last layer")
+
+
+def _two_heads(
+    stream: Chain, value_stream: Chain, network: Sequence[Stage], shown: Finding | None
+) -> Finding:
+    """Tell a dueling head from a policy beside its critic. `shown` is what the format's layout suggests."""
+    if value_stream[-1].units > 1:
+        return Finding("dueling", "inferred", "a distribution of values beside one for each action")
+    words = _own_words((*stream, *value_stream), network)
+    if found := words & _ADVANTAGE_WORDS:
         return Finding("dueling", "assumed", f"a layer is named {min(found)}")
-    return None
-
-
-def _usual_head(value_stream: Chain) -> Finding:
+    if shown:
+        return shown
+    if found := words & _POLICY_WORDS:
+        return Finding("policy", "assumed", f"a layer is named {min(found)}")
+    if "a" in _words(stream) - _words(value_stream) and _words(value_stream) & _VALUE_WORDS:
+        return Finding("dueling", "assumed", "its heads are named V and A")
     if len(value_stream) > 1:
         return Finding("dueling", "assumed", "two streams, each with a hidden layer")
-    return Finding("policy", "assumed", "two heads on the same features, as in A3C")
+    return Finding(
+        "policy", "unknown", "it has two heads, which may be a dueling head or an actor and a critic"
+    )
 
 
 def _pooled(convolutions: Chain, hints: Hints) -> Chain:
@@ -142,20 +171,27 @@ def _pooled(convolutions: Chain, hints: Hints) -> Chain:
     for stage, side in zip(convolutions, hints.pooling, strict=True):
         pooling = Pooling((side, side), (side, side), None)
         steps = [pooling if isinstance(step, Pooling) else step for step in stage.steps]
-        steps += [pooling] * (not any(step is pooling for step in steps))
+        if not any(step is pooling for step in steps):
+            steps.append(pooling)
         stages.append(replace(stage, steps=tuple(step for step in steps if side or step is not pooling)))
     return tuple(stages)
 
 
-def _followed(flow: Flow, stages: Chain, hints: Hints, ends: bool = True) -> Flow:
-    """Pass each stage and its steps. A hidden one that names no activation has one directly after it."""
-    for stage in stages:
+def _activations(hints: Hints, hidden_layers: int) -> tuple[Activation, ...]:
+    """Return the activation of each layer, for those that name none. A dueling head's streams count once."""
+    given = hints.activation or (RELU,)
+    if len(given) == 1:
+        given *= hidden_layers
+    if len(given) != hidden_layers:
+        raise InputError(f"it has {hidden_layers} hidden layers, but activation has {len(given)} values")
+    return (*given, LINEAR)
+
+
+def _followed(flow: Flow, stages: Chain, activations: Sequence[Activation]) -> Flow:
+    """Pass each stage and its steps. One that names no activation has its own directly after it."""
+    for stage, activation in zip(stages, activations, strict=False):
         flow = flow.convolved(stage) if stage.is_convolution else flow.flattened().connected(stage)
-        is_output = ends and stage is stages[-1]
         has_activation = any(isinstance(step, Activation) for step in stage.steps)
         for step in stage.steps if has_activation else (UNNAMED, *stage.steps):
-            if step is not UNNAMED:
-                flow = flow.then(stage.name, step)
-            elif not is_output:
-                flow = flow.then(stage.name, hints.activation or RELU)
+            flow = flow.then(stage.name, activation if step is UNNAMED else step)
     return flow

@@ -12,10 +12,14 @@ from nature_dqn.network.architecture import Convolution, MaxPooling, Padding, Pa
 
 from .stored import Finding, Pooling, Stage, Status, StoredNetwork
 
+# A fit at one of the first three sizes can be trusted. The fourth is common enough to put that in doubt.
 USUAL_SIZES = (84, 84), (80, 80), (105, 80), (64, 64)
+RARER_SIZES = (110, 84), (96, 96), (42, 42), (128, 128), (210, 160)
+USUAL_KERNELS = (8, 8), (4, 4), (3, 3)
 USUAL_STRIDES = 4, 2, 1  # and 1 from there on
 LARGEST_SIDE = 4096
-MOST_TRIED = 5000
+LARGEST_GUESSED_STRIDE = 5
+MOST_TRIED = 1000  # lists of strides, or of paddings
 Choice = Padding | int | str  # a number of zeros all round, or "same"
 MODES: tuple[Choice, ...] = 0, "same"
 
@@ -27,52 +31,128 @@ class Geometry(NamedTuple):
     convolutions: tuple[Convolution, ...]
     findings: dict[str, Finding]
 
+    @property
+    def is_vector(self) -> bool:
+        return self.input_shape[1] == 1 and not self.convolutions
 
-def fit(network: StoredNetwork, hints: Hints) -> dict[str, Geometry]:
-    """Return the geometries that fit equally well, each under the flags that choose it."""
-    stages = [stage for stage in network.chain if stage.is_convolution]
-    features = network.chain[len(stages)].inputs
-    sizes, size_status = _sizes(network, hints)
-    if not stages:
-        return {"": _without_convolutions(features, sizes[0], size_status)}
-    if network.input_shape and network.input_shape[0] != (frames := stages[0].inputs):
-        raise InputError(f"its input has {network.input_shape[0]} frames, but its first layer reads {frames}")
-    own = [stage for stage in stages if not stage.is_normalization]
-    strides, stride_status = _strides(own, hints)
-    if stride_status == "assumed" and not _covers(own, strides[-1]):
-        sizes = sizes[:1]  # such kernels are no DQN's, so a fit at another size would be chance
-    choices, padding_status = _paddings(own, network, hints)
 
-    def fitting(sizes: Sequence[Pair], paddings: Iterable[Sequence[Choice]], why: str) -> dict[str, Geometry]:
-        found: dict[str, Geometry] = {}
-        for size, steps, zeros, pool_padding in product(sizes, strides, paddings, MODES):
-            shape = stages[0].inputs, *size
-            layers, output = _convolutions(stages, steps, zeros, pool_padding, shape, network.same)
-            is_new = all((shape, layers) != other[:2] for other in found.values())
-            if min(output) > 0 and math.prod(output) == features and is_new:
-                real = [layer for layer, stage in zip(layers, stages, strict=True) if stage in own]
-                findings = {
-                    "input_size": Finding(size, size_status),
-                    "strides": Finding(list(steps), stride_status),
-                    "padding": Finding([layer.padding for layer in real], padding_status, why),
-                }
-                found.setdefault(_flags(size, steps, zeros), Geometry(shape, layers, findings))
+Geometries = dict[str, Geometry]  # each under the flags that choose it, the likeliest first
+
+
+def fit(network: StoredNetwork, hints: Hints) -> tuple[Geometries, bool]:
+    """Return the geometries that fit the first dense layer, and whether the first can be trusted.
+
+    Many fit by chance. So one is trusted only if it is the usual design, or the only one at a known size.
+    """
+    if not network.chain[0].is_convolution:
+        sizes, status = _sizes(network, hints)
+        return {"": _without_convolutions(network.chain[0].inputs, sizes[0], status)}, True
+    search = _Search(network, hints)
+    usual = search.fitting(search.sizes, search.strides, search.uniform_paddings())
+    if len(usual) == 1 and search.is_usual_size(next(iter(usual.values())).input_shape[1:]):
+        return usual, True
+    is_size_known = search.size_status != "assumed"
+    sizes = search.sizes if is_size_known else (*USUAL_SIZES, *RARER_SIZES)
+    found = search.fitting(sizes, search.strides, search.uniform_paddings())
+    if not usual:
+        found = search.fitting(sizes[:1], search.strides, search.mixed_paddings()) | found
+    if search.stride_status == "assumed" and not (found and search.has_usual_kernels):
+        found |= search.fitting(sizes, _possible_strides(search.own), search.uniform_paddings())
+    if not found:
+        raise search.misfit()
+    ranked = sorted(found, key=lambda flags: _oddness(found[flags], sizes))
+    return {flags: found[flags] for flags in ranked}, is_size_known and len(found) == 1
+
+
+class _Search:
+    """What is known or usual of a network's size, strides and paddings, and trying them out."""
+
+    def __init__(self, network: StoredNetwork, hints: Hints) -> None:
+        self.same = network.same
+        self.stages = [stage for stage in network.chain if stage.is_convolution]
+        self.own = [stage for stage in self.stages if not stage.is_normalization]
+        self.features = network.chain[len(self.stages)].inputs
+        self.channels = self.stages[0].inputs
+        self.sizes, self.size_status = _sizes(network, hints)
+        if network.input_shape and network.input_shape[0] != self.channels:
+            raise InputError(
+                f"its input has {network.input_shape[0]} frames, but its first layer reads {self.channels}"
+            )
+        self.strides, self.stride_status = _strides(self.own, hints)
+        self.paddings, self.padding_status = _paddings(self.own, network, hints)
+
+    @property
+    def has_usual_kernels(self) -> bool:
+        return all(stage.kernel == kernel for stage, kernel in zip(self.own, USUAL_KERNELS, strict=False))
+
+    def is_usual_size(self, size: Shape) -> bool:
+        if size == self.sizes[0]:
+            return True
+        return size in USUAL_SIZES[:3] and (self.has_usual_kernels or self.stride_status != "assumed")
+
+    def uniform_paddings(self) -> list[Sequence[Choice]]:
+        if self.padding_status != "assumed":
+            return self.mixed_paddings()
+        return [[mode] * len(self.own) for mode in (MODES if self.same else (0,))]
+
+    def mixed_paddings(self) -> list[Sequence[Choice]]:
+        return list(islice(product(*self.paddings), MOST_TRIED))
+
+    def fitting(
+        self, sizes: Sequence[Pair], strides: Iterable[Sequence[Pair]], paddings: Iterable[Sequence[Choice]]
+    ) -> Geometries:
+        found: Geometries = {}
+        seen = set()
+        pool_paddings = MODES if any(stage.pooling for stage in self.stages) else MODES[:1]
+        for size, steps, zeros, pool_padding in product(sizes, strides, paddings, pool_paddings):
+            shape = self.channels, *size
+            layers, output = _convolutions(self.stages, steps, zeros, pool_padding, shape, self.same)
+            if min(output) < 1 or math.prod(output) != self.features or (shape, layers) in seen:
+                continue
+            seen.add((shape, layers))
+            real = [layer for layer, stage in zip(layers, self.stages, strict=True) if stage in self.own]
+            reason = "it fits the first dense layer" if self.padding_status == "assumed" else ""
+            findings = {
+                "input_size": Finding(size, self.size_status),
+                "strides": Finding(list(steps), self.stride_status),
+                "padding": Finding([layer.padding for layer in real], self.padding_status, reason),
+            }
+            found.setdefault(_flags(size, steps, zeros), Geometry(shape, layers, findings))
         return found
 
-    if padding_status != "assumed":
-        found = fitting(sizes, product(*choices), "")
-    else:
-        uniform = [[mode] * len(own) for mode in (MODES if network.same else (0,))]
-        found = fitting(sizes, uniform, "one mode throughout fits the first dense layer")
-        found = found or fitting(
-            sizes[:1], islice(product(*choices), MOST_TRIED), "it fits the first dense layer"
-        )
-        if found and not network.same:  # Caffe's and Chainer's paddings are numbers, so many always fit
-            least = min(found, key=lambda flags: _zeros(found[flags]))
-            return {least: found[least]}
-    if not found:
-        raise _misfit(stages[0], features, sizes, strides[0], stride_status == size_status == "read")
-    return found
+    def misfit(self) -> InputError:
+        frames = " or ".join(f"{height}x{width}" for height, width in self.sizes)
+        message = f"its first dense layer reads {self.features} values, which frames of {frames} do not give"
+        if self.stride_status != "assumed":
+            message += f" with strides {','.join(str(rows) for rows, _ in self.strides[0])}"
+        if self.stride_status == self.size_status == "read":
+            return InputError(message)
+        return InputError(f"{message}. The file does not store its sizes: pass {HOW_TO_SIZE}")
+
+
+HOW_TO_SIZE = (
+    f"{spelled('architecture', 'FILE')}, or {spelled('input_size', 'ROWSxCOLUMNS')}, "
+    f"{spelled('strides', 'A,B,...')} and, if it has max pooling, {spelled('pooling', 'A,B,...')}"
+)
+
+
+def _possible_strides(stages: Sequence[Stage]) -> list[Sequence[Pair]]:
+    """Return all that skip no pixel, or none if they are too many to try."""
+    largest = [min(*stage.kernel, LARGEST_GUESSED_STRIDE) for stage in stages]
+    if math.prod(largest) > MOST_TRIED:
+        return []
+    return list(product(*([(step, step) for step in range(1, most + 1)] for most in largest)))
+
+
+def _oddness(geometry: Geometry, sizes: Sequence[Pair]) -> tuple[float, int]:
+    """Most strides are half their kernel, and some the whole. Of equals, less padding comes first."""
+    oddness = sizes.index(geometry.input_shape[1:]) / 2
+    for layer in geometry.convolutions:
+        kernel = layer.kernel[0]
+        stride = layer.stride[0]
+        oddness += 0.5 if stride == kernel > 1 else abs(math.log2(stride / max(kernel // 2, 1)))
+    zeros = sum(sum(pair) for layer in geometry.convolutions for pair in layer.padding)
+    return oddness, zeros
 
 
 def _without_convolutions(features: int, size: Pair, status: Status) -> Geometry:
@@ -104,17 +184,18 @@ def _strides(stages: Sequence[Stage], hints: Hints) -> tuple[list[list[Pair]], S
         raise InputError(f"its strides are {stated}, and the limit is 1 to {LARGEST_SIDE}")
     if stated and given and stated != given:
         raise contradiction("strides", stated)
-    if stated or given:
-        return ([stated], "read") if stated else ([given], "given")
+    if stated:
+        return [stated], "read"
+    if given:
+        return [given], "given"
     usual = [(stride, stride) for stride in (USUAL_STRIDES + (1,) * len(stages))[: len(stages)]]
+    skips_pixels = any(min(stage.kernel) < step for stage, (step, _) in zip(stages, usual, strict=True))
+    candidates = []
+    if stages[0].kernel == USUAL_KERNELS[0] and not skips_pixels:
+        candidates.append(usual)
     if any(stage.pooling for stage in stages):  # pooling often takes the place of strides
-        return [usual] * _covers(stages, usual) + [[(1, 1)] * len(stages)], "assumed"
-    return [usual], "assumed"
-
-
-def _covers(stages: Sequence[Stage], strides: Sequence[Pair]) -> bool:
-    """Whether these strides skip no pixel."""
-    return all(min(stage.kernel) >= stride[0] for stage, stride in zip(stages, strides, strict=True))
+        candidates.append([(1, 1)] * len(stages))
+    return candidates, "assumed"
 
 
 def _one_each(name: str, given: tuple[Any, ...] | None, stages: Sequence[Stage]) -> tuple[Any, ...]:
@@ -141,8 +222,9 @@ def _paddings(
         else:
             has_modes = network.same in ("tensorflow", "theano")
             choices.append(MODES if has_modes else range(min(stage.kernel) // 2 + 1))
-    is_stated = all(stage.padding is not None for stage in stages)
-    return choices, "read" if is_stated else "given" if given else "assumed"
+    if all(stage.padding is not None for stage in stages):
+        return choices, "read"
+    return choices, "given" if given else "assumed"
 
 
 def _spelled_out(choice: Choice) -> Padding | str:
@@ -158,7 +240,8 @@ def _convolutions(
     same: str | None,
 ) -> tuple[tuple[Convolution, ...], Shape]:
     """Return the layers, and the shape of their output."""
-    layers, chosen = [], zip(strides, paddings, strict=True)
+    layers = []
+    chosen = zip(strides, paddings, strict=True)
     for stage in stages:
         stride, choice = ((1, 1), 0) if stage.is_normalization else next(chosen)
         before = [side // 2 for side in stage.kernel] if same == "theano" else None
@@ -207,30 +290,7 @@ def _pooling(name: str, stored: Pooling, unstated: Choice, shape: Shape, same: s
     return MaxPooling(kernel, stride, (pairs[0], pairs[1]))
 
 
-def _zeros(geometry: Geometry) -> int:
-    return sum(sum(pair) for layer in geometry.convolutions for pair in layer.padding)
-
-
 def _flags(size: Pair, strides: Sequence[Pair], paddings: Sequence[Choice]) -> str:
     stated = not all(isinstance(choice, int | str) for choice in paddings)
     padding = "" if stated else f" --conv-padding {','.join(map(str, paddings))}"
     return f"--input-size {size[0]}x{size[1]} --strides {','.join(str(rows) for rows, _ in strides)}{padding}"
-
-
-def _misfit(
-    first: Stage, features: int, sizes: Sequence[Pair], strides: Sequence[Pair], stated: bool
-) -> InputError:
-    frames = " or ".join(f"{height}x{width}" for height, width in sizes)
-    steps = ",".join(str(rows) for rows, _ in strides)
-    message = (
-        f"its first dense layer reads {features} values, which frames of {frames} and strides {steps} do "
-        "not give"
-    )
-    if stated:
-        return InputError(message)
-    colour = " Its 3 input channels may be colours, which are not supported." * (first.inputs == 3)
-    return InputError(
-        f"{message}.{colour} The file does not store its sizes: pass {spelled('architecture', 'FILE')}, or "
-        f"{spelled('input_size', 'ROWSxCOLUMNS')}, {spelled('strides', 'A,B,...')} and, if it has max "
-        f"pooling, {spelled('pooling', 'A,B,...')}"
-    )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nature_dqn.errors import InputError
 
 from .flow import Flow
+from .outputs import PAPERS_KIND
 from .stored import Finding, Stage, StoredNetwork, unsupported
 
 
@@ -150,11 +151,13 @@ def _kind(total: HeadSum, value: Stage, advantage: Stage) -> Finding:
 
 
 def _guessed_kind(total: HeadSum) -> Finding:
-    reason = "it exists only as the bytecode of a Lambda"
+    """The sum exists only as the bytecode of a Lambda, but that names the functions that it calls."""
     for kind, word in (("max", "max"), ("avg", "mean")):
         if total.words & {word, f"reduce_{word}"}:
-            return Finding(kind, "unknown", f"{reason}, in which the word {word} occurs")
-    return Finding("avg", "unknown", reason)
+            return Finding(kind, "assumed", f"its Lambda has the word {word}")
+    if "expand_dims" in total.words and total.words <= {"K", "tf", "expand_dims"}:
+        return Finding("naive", "assumed", "its Lambda calls nothing that takes a mean or a maximum")
+    return PAPERS_KIND
 
 
 def _stored_network(flow: Flow, head: Finding) -> StoredNetwork:

@@ -21,7 +21,10 @@ _ROLES = {
     "variance": ("running_var", "moving_variance", "avg_var"),
 }
 _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names}
-Layers = dict[str, dict[str, Array]]  # by name, then by role
+# A noisy layer plays with its mean weights. These words mark them, and its other arrays.
+_MEAN_WORDS = {"mu", "u", "mean"}
+_NOISE_WORDS = {"sigma", "sig", "s", "std", "rho", "epsilon", "eps", "noise"}
+ArraysByLayer = dict[str, dict[str, Array]]  # by name, then by role
 
 
 class Framework(NamedTuple):
@@ -33,18 +36,27 @@ class Framework(NamedTuple):
     outputs_last: bool = False  # kernels are (h, w, in, out) and (in, out)
 
 
-def read_named(arrays: Mapping[str, Array], framework: Framework, hints: Hints) -> StoredNetwork:
+def read_named(
+    arrays: Mapping[str, Array], framework: Framework, hints: Hints, two_heads: Finding | None = None
+) -> StoredNetwork:
     """Read arrays with paths such as conv1/W.
 
-    Single numbers and integers are counters, and are passed over.
+    Single numbers and integers are counters, and are passed over. `two_heads` is as for `chained`.
     """
     hints.refuse("architecture", f"{framework.name} files")
-    layers: Layers = defaultdict(dict)
+    means = _without_noise(arrays)
+    is_noisy = means.keys() != arrays.keys()
+    arrays = means
+    is_nested = all(path.count("/") > 1 for path in arrays if arrays[path].ndim > 1)
+    layers: ArraysByLayer = defaultdict(dict)
     for path in arrays if framework.ordered else sorted(arrays, key=natural):
-        if arrays[path].ndim and arrays[path].dtype.kind == "f":
+        is_record = "/" not in path and arrays[path].ndim == 1  # such as a checkpoint's list of losses
+        if arrays[path].ndim and arrays[path].dtype.kind == "f" and not (is_record and is_nested):
             name, _, parameter = path.rpartition("/")
             layers[name or parameter][_ROLE_OF.get(parameter, parameter)] = arrays[path]
     layers, findings = _one_network(layers, hints.entry)
+    if is_noisy:
+        findings["noise"] = Finding("left out", "inferred", "noisy layers play with their mean weights")
     stages = {name: _stage(name, roles, framework) for name, roles in layers.items() if "mean" not in roles}
     for name in [name for name in layers if name not in stages]:
         owner = _normalized_layer(name, layers, stages, framework)
@@ -57,12 +69,32 @@ def read_named(arrays: Mapping[str, Array], framework: Framework, hints: Hints) 
         )
         reason = f"the activation, with epsilon {framework.epsilon:g}"
         findings["batch_norm"] = Finding(place, "given" if hints.batch_norm else "assumed", reason)
-    network = chained(list(stages.values()), hints, framework.ordered)
+    network = chained(list(stages.values()), hints, framework.ordered, two_heads)
     network.producer = f"{framework.name}, weights only"
     return network.found(**findings)
 
 
-def _one_network(layers: Layers, entry: str | None) -> tuple[Layers, dict[str, Finding]]:
+def _without_noise(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Leave out arrays such as fc/weight_sigma, and rename those such as fc/mu_W or fc/mu/W to fc/weight."""
+    means = {}
+    for path, array in arrays.items():
+        layer, _, parameter = path.rpartition("/")
+        parent, _, own_name = layer.rpartition("/")
+        words = set(re.findall("[a-z]+", parameter.lower()))
+        if {f"{parent}/{half}/{parameter}" for half in ("mu", "sigma")} <= arrays.keys():  # as in ChainerRL
+            layer = parent
+            words.add(own_name)
+        if words & _NOISE_WORDS and layer:
+            continue
+        if words & _MEAN_WORDS and words & {"w", "weight", "weights", "kernel"}:
+            path = f"{layer}/weight"
+        elif words & _MEAN_WORDS and words & {"b", "bias"}:
+            path = f"{layer}/bias"
+        means[path] = array
+    return means
+
+
+def _one_network(layers: ArraysByLayer, entry: str | None) -> tuple[ArraysByLayer, dict[str, Finding]]:
     """Leave out a target network. Of several others, the user must choose."""
     if entry:
         if chosen := {name: roles for name, roles in layers.items() if f"/{entry}/" in f"/{name}/"}:
@@ -94,13 +126,14 @@ def _stage(name: str, roles: dict[str, Array], framework: Framework) -> Stage:
     return Stage.of(name, weight, roles.get("bias"))
 
 
-def _normalized_layer(name: str, layers: Layers, stages: dict[str, Stage], framework: Framework) -> str:
+def _normalized_layer(
+    name: str, layers: ArraysByLayer, stages: dict[str, Stage], framework: Framework
+) -> str:
     """Return the layer that a batch normalization follows: the only one that fits, or else the nearest."""
     width, names = len(layers[name]["mean"]), list(layers)
     fitting = [other for other, stage in stages.items() if stage.units == width and not stage.steps]
-    previous = [
-        other for other in fitting if framework.ordered and names.index(other) == names.index(name) - 1
-    ]
+    is_in_order = framework.ordered or name.rpartition("/")[2].isdecimal()
+    previous = [other for other in fitting if is_in_order and names.index(other) == names.index(name) - 1]
     namesakes = [other for other in fitting if re.findall(r"\d+", other) == re.findall(r"\d+", name)]
     for candidates in (fitting, namesakes, previous):
         if len(candidates) == 1:

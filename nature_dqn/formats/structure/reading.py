@@ -18,8 +18,8 @@ from nature_dqn.network.model import Model
 from nature_dqn.network.weights_file import first_not_finite
 from nature_dqn.settings.groups import RAM_BYTES
 
-from .chaining import as_dueling
 from .geometry import Geometry, fit
+from .outputs import distribution_of, output_findings
 from .stored import LINEAR, Finding, Stage, StoredNetwork, unsupported
 
 CONVENTIONS = {
@@ -37,7 +37,7 @@ class Reading:
 
     network: StoredNetwork
     findings: dict[str, Finding]
-    geometries: dict[str, Geometry]  # those that fit; if several do, the finding `geometry` says which
+    geometries: dict[str, Geometry]  # those that fit; if in doubt, the finding `geometry` says which
 
     @classmethod
     def of(cls, network: StoredNetwork, hints: Hints) -> "Reading":
@@ -51,24 +51,18 @@ class Reading:
             )
         if hints.pooling and "activations" not in network.findings:
             raise contradiction("pooling", "as its architecture has it")
-        geometries = fit(network, hints)
+        geometries, is_certain = fit(network, hints)
         flags, first = next(iter(geometries.items()))
-        is_vector = first.input_shape[1] == 1 and not first.convolutions
-        findings = CONVENTIONS | {
-            "input_scale": _input_scale(network.input_scale, first.input_shape, is_vector)
-        }
-        findings |= _with_head(network, hints.dueling).findings | first.findings
-        if len(geometries) > 1:
-            findings["geometry"] = Finding(flags, "unknown", f"{len(geometries)} readings fit its shapes")
+        findings = CONVENTIONS | {"input_scale": _input_scale(network.input_scale, first)}
+        findings |= output_findings(network, hints) | first.findings
+        if not is_certain:
+            findings["geometry"] = Finding(flags, "unknown", "its shapes fit no usual design, or several")
         for name in ("flatten", "flip", "input_scale", "frame_order"):
             if (given := getattr(hints, name)) is not None:
                 if name == "flatten" and findings[name].status == "read" and findings[name].value != given:
                     raise contradiction(name, findings[name].value)
                 findings[name] = Finding(given, "given")
-        # A question that cannot arise is not asked.
-        idle = {"flip": not first.convolutions, "frame_order": first.input_shape[0] == 1}
-        idle["flatten"] = is_vector and findings["flatten"].status != "read"
-        for name in filter(idle.get, idle):
+        for name in _without_effect(first, findings):
             findings[name] = Finding(CONVENTIONS[name].value, "inferred", "it makes no difference here")
         return cls(network, findings, geometries)
 
@@ -80,6 +74,11 @@ class Reading:
     def geometry(self) -> Geometry:
         chosen = self.findings.get("geometry")
         return self.geometries[chosen.value] if chosen else next(iter(self.geometries.values()))
+
+    @property
+    def scales(self) -> tuple[float, float]:
+        """The input scale of a caller who divided the bytes by 255, and of one who did not."""
+        return self.network.input_scale / 255, self.network.input_scale
 
     @property
     def unknown(self) -> list[str]:
@@ -106,7 +105,9 @@ class Reading:
 
     def _layers(self) -> tuple[list[Stage], list[Stage], Head]:
         """Return the hidden stages, the head's, and the head."""
-        (*hidden, last), stream, fork = self.network.chain, self.network.value_stream, self.network.fork
+        *hidden, last = self.network.chain
+        stream = self.network.value_stream
+        fork = self.network.fork
         for output in (last, *stream[-1:]):
             if output.activation != LINEAR:
                 raise unsupported(output.name, f"an output layer with an activation ({output.activation})")
@@ -115,29 +116,33 @@ class Reading:
                 "it has one output, so it is a critic (a value network) or gives a single probability. "
                 "Playing needs an output for each action."
             )
-        if (support := self.network.support) is not None:
-            if stream or last.units % len(support) or not np.allclose(np.diff(support, 2), 0, atol=1e-4):
-                raise unsupported(last.name, "a distributional head that is dueling, or has uneven atoms")
-            return (
-                hidden,
-                [last],
-                Head(last.units // len(support), len(support), (float(support[0]), float(support[-1]))),
-            )
-        if self.findings["head"].value != "dueling":
-            return hidden, [last], Head(last.units, policy=self.findings["head"].value == "policy")
-        kind = self.findings["dueling"].value
-        if not stream:
+        kind = self.findings["head"].value
+        if kind == "dueling" and not stream:  # keras-rl's: V is the first output
             value = replace(last, weight=last.weight[:1], bias=last.bias[:1])
-            advantage = replace(last, weight=last.weight[1:], bias=last.bias[1:])
-            return hidden, [value, advantage], Head(advantage.units, dueling=kind)
+            last = replace(last, weight=last.weight[1:], bias=last.bias[1:])
+            stream = (value,)
+            fork = len(hidden)
+        distribution = distribution_of(self.findings, last.units, stream[-1].units if stream else None)
+        head = Head(
+            last.units // distribution.atoms,
+            distribution.atoms,
+            distribution.support or (0.0, 0.0),
+            policy=kind == "policy",
+            quantiles=distribution.is_quantiles,
+        )
+        if kind != "dueling":
+            return hidden, [last], head
         merged = _side_by_side(stream[:-1], hidden[fork:])
-        head = Head(last.units, dueling=kind, value_inputs=stream[-1].inputs if merged else 0)
+        value_inputs = stream[-1].inputs if merged else 0
+        head = replace(head, dueling=self.findings["dueling"].value, value_inputs=value_inputs)
         return hidden[:fork] + merged, [stream[-1], last], head
 
     def _folded(self, stage: Stage, depth: int, architecture: Architecture) -> tuple[Floats, Floats]:
         """Return a stage's weights and biases in our layout."""
-        shapes, convolutions = architecture.shapes, self.geometry.convolutions
-        weight, bias = stage.weight.astype(np.float64), stage.bias.astype(np.float64)
+        shapes = architecture.shapes
+        convolutions = self.geometry.convolutions
+        weight = stage.weight.astype(np.float64)
+        bias = stage.bias.astype(np.float64)
         if stage.is_convolution and self.findings["flip"].value:
             weight = weight[:, :, ::-1, ::-1]
         if depth == len(convolutions):
@@ -152,25 +157,38 @@ class Reading:
                     raise unsupported(stage.name, "a padded convolution of pixels with an offset")
                 bias = bias + self.network.input_shift * weight.sum(axis=(1, 2, 3))
             # Our networks divide pixels by 255 themselves, and take vectors as they are.
-            weight = weight * (
-                (1 if architecture.takes_vectors else 255) * self.findings["input_scale"].value
-            )
+            own_divisor = 1 if architecture.takes_vectors else 255
+            weight = weight * (own_divisor * self.findings["input_scale"].value)
             if self.findings["frame_order"].value == "newest-first":
                 weight = weight[:, ::-1]
         return weight.reshape(stage.weight.shape), bias
 
 
-def _input_scale(own: float, shape: Shape, is_vector: bool) -> Finding:
+def _without_effect(geometry: Geometry, findings: dict[str, Finding]) -> list[str]:
+    """Return the questions whose answers all give the same outputs, and which are therefore not asked."""
+    shape: Shape = geometry.input_shape
+    for layer in geometry.convolutions:
+        shape = layer.output_shape(shape)
+    channels, height, width = shape
+    is_alike = {
+        "flip": all(layer.kernel == (1, 1) for layer in geometry.convolutions),
+        "frame_order": geometry.input_shape[0] == 1,
+        # A window of vectors has no channels to put last, unless its architecture permutes it.
+        "flatten": channels == 1
+        or height == width == 1
+        or (geometry.is_vector and findings["flatten"].status != "read"),
+    }
+    return [name for name in is_alike if is_alike[name]]
+
+
+def _input_scale(own: float, geometry: Geometry) -> Finding:
     """`own` is the factor of the file's own scaling layers."""
     if abs(own) < _BYTE_SCALE:
         return Finding(own, "read", "a layer scales the input")
-    if not is_vector:
-        return Finding(
-            own / 255,
-            "assumed",
-            "the caller divided the pixels by 255" + ", then a layer scales them" * (own != 1),
-        )
-    if shape[2] % RAM_BYTES:
+    if not geometry.is_vector:
+        then = "" if own == 1 else ", then a layer scales them"
+        return Finding(own / 255, "assumed", f"the caller divided the pixels by 255{then}")
+    if geometry.input_shape[2] % RAM_BYTES:
         return Finding(own, "inferred", "vectors are fed as they are")
     return Finding(own, "assumed", "if it reads an Atari's RAM, the caller may have divided that by 255")
 
@@ -180,21 +198,6 @@ def _check_link(stage: Stage, following: Stage) -> None:
         raise InputError(
             f"layer {stage.name!r} has {stage.units} outputs, but {following.name!r} reads {following.inputs}"
         )
-
-
-def _with_head(network: StoredNetwork, dueling: str | None) -> StoredNetwork:
-    """Apply the `dueling` hint. It can overrule a guess at the head, but not what the file shows."""
-    network = replace(network, findings=dict(network.findings))
-    head, stated = network.findings["head"], network.findings.get("dueling", Finding("none", "read"))
-    if dueling is None or (stated.status, stated.value) == ("read", dueling):
-        return network
-    if head.status != "assumed" and (stated.status == "read" or dueling == "none"):
-        raise contradiction("dueling", stated.value if stated.status == "read" else "in use")
-    if dueling == "none":
-        del network.findings["dueling"]
-        return network.found(head=Finding("policy" if network.value_stream else "q-values", "given"))
-    head = head if head.value == "dueling" else Finding("dueling", "given")
-    return as_dueling(network, head).found(dueling=Finding(dueling, "given"))
 
 
 def _side_by_side(value: Sequence[Stage], advantage: Sequence[Stage]) -> list[Stage]:

@@ -13,7 +13,7 @@ LINEAR, RELU = Activation(), Activation("relu")
 # Stands for the activation of the hidden layers, where a file shows its place but not its kind.
 UNNAMED = Activation("unnamed")
 # read: the file states it. inferred: it follows from the file. assumed: a convention. given: a hint.
-# played: it won a trial at the game. weighed: the other answer gives absurd Q-values.
+# played: it won a trial at the game. weighed: its outputs on real screens show it.
 # unknown: there is no safe convention, and the value is a stand-in.
 Status = Literal["read", "inferred", "assumed", "given", "played", "weighed", "unknown"]
 
@@ -102,7 +102,8 @@ class StoredNetwork:
     """The network that a reader found in a file, in the file's own layout.
 
     `findings` has a `head` of q-values, policy or dueling. A dueling head has a `dueling` finding too, and
-    either a value stream or, as in keras-rl, V in its last layer's first output.
+    either a value stream or, as in keras-rl, V in its last layer's first output. Several outputs for each
+    action have a `distribution` finding.
     """
 
     chain: tuple[Stage, ...]  # from the input to the layer that ranks the actions
@@ -115,7 +116,6 @@ class StoredNetwork:
     producer: str = ""
     # How the framework pads for `same`, if it has that mode.
     same: Literal["tensorflow", "theano", "pytorch"] | None = None
-    support: Floats | None = None  # the returns at the atoms of a distributional head
     game_settings: dict[str, Any] = field(default_factory=dict)  # the library's usual preprocessing
 
     def found(self, **findings: Finding) -> "StoredNetwork":

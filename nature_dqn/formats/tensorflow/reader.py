@@ -20,6 +20,7 @@ from nature_dqn.storage.limits import MIB, read_bounded
 from .objects import keras_model
 
 TENSORFLOW = Framework("TensorFlow checkpoint", epsilon=1e-3, outputs_last=True)
+DOPAMINE_PREPROCESSING = {"action_set": "ale", "grey": "ale", "resize": "area"}
 TABLE_MAGIC = bytes.fromhex("57fb808b247547db")  # ends an .index file, and a checkpoint of one file
 _SHARD = r"\.data-\d{5}-of-\d{5}"
 _SLOT = re.compile(r"/(Adam|RMSProp|Momentum|Adagrad|Adadelta|ExponentialMovingAverage)[^/]*$")
@@ -64,6 +65,10 @@ def read_checkpoint(files: dict[str, bytes], hints: Hints) -> StoredNetwork:
     else:
         network = read_named(_by_layer(variables), TENSORFLOW, hints)
         network.same = "tensorflow"
+        if any(name.startswith("Online/Conv") for name in variables):
+            network.producer = "a TensorFlow checkpoint with the layers of Dopamine's Atari networks"
+            network.game_settings = DOPAMINE_PREPROCESSING
+            network.found(input_scale=Finding(1 / 255, "inferred", "Dopamine divides by 255"))
     if "flatten" not in network.findings or network.findings["flatten"].status == "unknown":
         network.found(
             flatten=Finding("hwc", "assumed", "TensorFlow has the channels last, unless told otherwise")

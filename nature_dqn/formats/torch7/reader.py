@@ -52,7 +52,9 @@ def read_t7(content: bytes, hints: Hints) -> StoredNetwork | None:
 def _chosen(root: LuaTable, entry: str | None) -> tuple[LuaTable, dict[str, Finding]]:
     if root.kind.startswith("nn.") and entry is None:
         return root, {}
-    present = [name for name in ((entry,) if entry else ENTRIES) if isinstance(root.fields.get(name), LuaTable)]
+    present = [
+        name for name in ((entry,) if entry else ENTRIES) if isinstance(root.fields.get(name), LuaTable)
+    ]
     if not present:
         raise InputError(f"it is a Torch7 file with no network under {entry or ' or '.join(ENTRIES)}")
     if entry or len(present) == 1:

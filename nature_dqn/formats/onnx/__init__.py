@@ -1,0 +1,1 @@
+"""ONNX, which we write but do not read."""
