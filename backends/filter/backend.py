@@ -17,7 +17,7 @@ from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.initializers import Noise
 from nature_dqn.settings import SolverSettings
 
-from .abilities import refusal
+from .abilities import FEATURES, refusal
 from .blob import Blobs
 from .net import Net
 from .parameters import Parameters
@@ -27,6 +27,8 @@ LARGEST_PASS = 64  # states; the blobs of more would not fit in the cache
 
 
 class FilterBackend:
+    features = FEATURES
+
     def __init__(self, architecture: Architecture, settings: SolverSettings) -> None:
         if lack := refusal(architecture):
             raise InputError(f"the filter backend cannot do {lack}: use --backend keras")

@@ -7,10 +7,11 @@ import numpy as np
 from nature_dqn.arrays import Floats, Ints
 from nature_dqn.machine.compiling import inlined, kernel
 
-from . import pointwise, products
+from . import normalization, pointwise, products
 from .patches import distinct_pairs, distinct_windows
 from .simd import NARROW, WIDE, WIDEST
 
+ROLES = "weight", "bias", "weight_sigma", "bias_sigma", "scale", "shift"
 # A layer's definition, as a record that compiled code can read.
 LAYER = np.dtype(
     [
@@ -23,8 +24,10 @@ LAYER = np.dtype(
         ("slope", np.float64),  # below zero: 0 for ReLU, 1 for no activation, or a leak
         ("gradient_factor", np.float64),
         ("tiles", np.int64, 4),  # the weights' shape
-        # Where its parameters start in the net's flat array. A layer without noise has sigmas at 0.
-        *((role, np.int64) for role in ("weight", "bias", "weight_sigma", "bias_sigma")),
+        ("epsilon", np.float64),  # of its normalization
+        ("second_stream", np.int64),  # see `Architecture.second_stream`
+        # Where its parameters start in the net's flat array. Those that it lacks are at 0.
+        *((role, np.int64) for role in ROLES),
         ("noise", np.int64),  # where its factors start in the net's noise: the outputs', then the inputs'
     ]
 )
@@ -38,11 +41,14 @@ class Picture(NamedTuple):
     live: Ints  # a bit for each entry of `data` that is not zero
     grid: Ints  # (N, H, W)
     pairs: products.Pairs  # from which the rows were made
+    # Both are empty unless the layer is normalized.
+    sums: Floats  # like `data`, before the normalization
+    norm_diffs: Floats  # two rows, the scale's diff and the shift's, once a backward pass has been by
 
 
 @kernel
 def forward(layer: Any, parameters: Floats, bottom: Picture) -> Picture:
-    """Convolve, add the bias and rectify."""
+    """Convolve, add the bias, normalize if the layer does, and rectify."""
     (height, width), (down, across) = layer.window, layer.stride
     grid, patches = distinct_windows(_padded_grid(layer, bottom), height, width, down, across)
     pairs, live = distinct_pairs(patches, len(bottom.data)), live_inputs(layer, bottom)
@@ -51,16 +57,23 @@ def forward(layer: Any, parameters: Floats, bottom: Picture) -> Picture:
         data = products.forward(bottom.data, live, pairs, weights, bias, WIDE)
     else:
         data = products.forward(bottom.data, live, pairs, weights, bias, NARROW)
-    return Picture(data, data[:0], pointwise.activate(data, layer.slope), grid, pairs)
+    empty = sums = norm_diffs = data[:0]
+    if layer.scale:
+        sums = data
+        norm_diffs = np.empty((2, data.shape[1]), data.dtype)
+        data = normalization.forward(layer, parameters, sums)
+    return Picture(data, empty, pointwise.activate(data, layer.slope), grid, pairs, sums, norm_diffs)
 
 
 @kernel
 def backward(layer: Any, parameters: Floats, bottom: Picture, top: Picture) -> None:
-    """Take the top's diff through the activation, and add to the bottom's.
+    """Take the top's diff through the activation and any normalization, and add to the bottom's.
 
     `sweep` finds the weights' diffs.
     """
     pointwise.activation_gradient(top.diff, top.data, layer.slope)
+    if layer.scale:
+        normalization.backward(layer, parameters, top.sums, top.diff, top.norm_diffs)
     if not layer.bottom:  # the frames need none
         return
     if bottom.diff.shape[1] % WIDEST == 0:

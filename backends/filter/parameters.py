@@ -31,7 +31,7 @@ class Parameters:
 
     def _shape(self, spec: Parameter) -> tuple[int, ...]:
         layout = self._layouts[spec.layer]
-        return (layout.blocks, layout.width) if spec.is_bias else layout.shape
+        return (layout.blocks, layout.width) if len(spec.shape) == 1 else layout.shape
 
     def _views(self, flat: Floats) -> dict[str, Floats]:
         shapes = {spec.name: self._shape(spec) for spec in self._specs}
@@ -68,7 +68,11 @@ class NoisyParameters(Parameters):
         super().__init__(architecture, layouts, dtype)
         self._used, self._lock, self._is_stale = aligned_zeros((self.size,), dtype), Lock(), True
         self._learned_views, self._used_views = self._views(self.learned), self._views(self._used)
-        self._plain = [spec.name for spec in self._specs if spec.layer not in architecture.noisy_layers]
+        self._plain = [
+            spec.name
+            for spec in self._specs
+            if spec.layer not in architecture.noisy_layers or spec.role in ("scale", "shift")
+        ]
         sizes: dict[str, int] = {}
         for name in architecture.noisy_layers:
             taps, blocks, channels, width = layouts[name].shape

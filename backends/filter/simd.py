@@ -173,6 +173,21 @@ def square_root(typing: Any, vector: Any) -> Any:
 
 
 @_instruction
+def total(typing: Any, vector: Any) -> Any:
+    """Return the sum of a vector's numbers. Halves are added, so the order is the same on any processor."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        while (count := sums.type.count) > 1:
+            lower = _shuffle(builder, sums, range(count // 2))
+            upper = _shuffle(builder, sums, range(count // 2, count))
+            sums = builder.fadd(lower, upper)
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return vector.dtype(vector), emit
+
+
+@_instruction
 def flushed(typing: Any, vector: Any, smallest: Any) -> Any:
     """Return the vector, with zeros where it is smaller in size than `smallest`."""
 

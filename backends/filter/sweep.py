@@ -75,6 +75,10 @@ def sweep(
         out = averages[task : task + 1] if use == MEASURE else averages  # each task has its own sums
         if tap == BIASES:
             _biases(layer, top, noise, use, weights, out, terms[1])
+            if layer.scale:  # the scale counts as a weight, and the shift as a bias
+                factor = layer.gradient_factor
+                use_gradient(use, top.norm_diffs[:1], factor, layer.scale, weights, out, terms[0])
+                use_gradient(use, top.norm_diffs[1:], factor, layer.shift, weights, out, terms[1])
         else:
             _weights(layer, tap, pictures[layer.bottom], top, noise, use, weights, out, terms[0])
         fetch_and_add(counters, len(tasks), 1)

@@ -89,10 +89,10 @@ def _backward(
     pictures: list[Picture], output_diff: Floats, layers: Array, heads: int, parameters: Floats
 ) -> None:
     for place in range(1, len(pictures)):
-        data, _, live, grid, pairs = pictures[place]
+        data, _, live, grid, pairs, sums, norm_diffs = pictures[place]
         diff = aligned_empty(data.size, data)
         diff[:] = 0
-        pictures[place] = Picture(data, diff.reshape(data.shape), live, grid, pairs)
+        pictures[place] = Picture(data, diff.reshape(data.shape), live, grid, pairs, sums, norm_diffs)
     column = 0
     for place in range(len(layers) - heads, len(layers)):
         top = pictures[place + 1]
@@ -116,4 +116,5 @@ def _distinct_cells(frames: Array, cells: Ints, word: Array, like: Floats) -> Pi
     grid, distinct = distinct_windows(padded.view(word.dtype), tall, words, tall, words)
     data, live = pointwise.scaled(distinct.view(frames.dtype), 255 if frames.itemsize == 1 else 1, like)
     nothing = np.zeros(0, np.int32)
-    return Picture(data, data[:0], live, grid, (nothing, nothing, nothing.reshape(0, 0)))
+    empty = data[:0]
+    return Picture(data, empty, live, grid, (nothing, nothing, nothing.reshape(0, 0)), empty, empty)

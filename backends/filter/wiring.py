@@ -14,7 +14,7 @@ from nature_dqn.arrays import Ints
 from nature_dqn.network.architecture import Architecture, Convolution, Pair
 from nature_dqn.settings import SolverSettings
 
-from .convolution import LAYER
+from .convolution import LAYER, ROLES
 from .layers import DuelingSum, EltwiseProduct, Layer, Reshape
 from .layout import Layout
 from .losses import EuclideanLoss, QuantileLoss, SoftmaxLoss
@@ -60,8 +60,11 @@ def tower_of(architecture: Architecture, parameters: Parameters, conv_gradient_f
         layer["window"], layer["stride"] = layout.taps, (1, 1)
         layer["outputs"], layer["tiles"] = layout.outputs, layout.shape
         layer["slope"] = spec.activation.leak if spec and spec.activation.name == "relu" else 1
-        for role in ("weight", "bias", "weight_sigma", "bias_sigma"):
+        for role in ROLES:
             layer[role] = parameters.starts.get(f"{name}.{role}", 0)
+        if spec and spec.norm:
+            layer["epsilon"] = spec.norm.epsilon
+            layer["second_stream"] = architecture.second_stream(name)
         layer["noise"] = parameters.noise_starts.get(name, 0)
         layer["gradient_factor"] = conv_gradient_factor if isinstance(spec, Convolution) else 1
         if isinstance(spec, Convolution):

@@ -2,5 +2,6 @@
 
 from . import startup  # noqa: F401  Imports Keras, which must happen there first.
 from .backend import KerasBackend
+from .own_models import model_from_config, model_from_function, to_keras
 
-__all__ = ["KerasBackend"]
+__all__ = ["KerasBackend", "model_from_config", "model_from_function", "to_keras"]

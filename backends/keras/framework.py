@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from threading import RLock
 from typing import Any, Protocol
 
 import keras
@@ -15,19 +16,28 @@ Variables = Sequence[keras.Variable]
 Function = Callable[..., Any]
 
 
+# Held while a function is traced. Keras keeps notes on a layer during a call, which two threads would mix up.
+TRACING = RLock()
+
+
 class Framework(Protocol):
+    doubles_single_state: bool  # whether a batch of two is convolved much sooner than a batch of one
+
     def __init__(self, settings: SolverSettings) -> None: ...
 
-    def compile(self, function: Function, reads: Variables, writes: Variables = ()) -> Function:
-        """Compile a function of arrays that uses these variables."""
+    def compile(
+        self, function: Function, reads: Variables, writes: Variables = (), any_batch: bool = False
+    ) -> Function:
+        """Compile a function of arrays that uses these variables.
+
+        With `any_batch`, the function does not need to know the length of the arrays' first axis.
+        """
 
     def update_step(self, optimizer: keras.Optimizer, weights: Variables) -> Function:
         """Return the optimizer's `update_step`, or a quicker kernel for the same rule."""
 
-    def differentiate(
-        self, measure: Callable[[], tuple[Tensor, Tensor]], model: keras.Model
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """Return both results of `measure`, and the first one's gradient by the model's trainable weights."""
+    def value_and_gradient(self, function: Function, values: list[Tensor]) -> tuple[Any, list[Tensor]]:
+        """Return the pair that `function(values)` gives, and the gradient of its first part."""
 
     def platform(self) -> dict[str, str]: ...
 

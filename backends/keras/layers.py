@@ -1,12 +1,11 @@
 """The layers that Keras lacks."""
 
-import math
 from typing import Any
 
 import keras
 from keras import ops
 
-from nature_dqn.network.architecture import Activation, MaxPooling, Shape
+from nature_dqn.network.architecture import Activation, Shape
 
 from .framework import Tensor
 
@@ -24,7 +23,9 @@ class PixelConv2D(keras.layers.Conv2D):  # type: ignore[misc]
         self._cell = [s if k % s == 0 else 1 for k, s in zip(kernel, stride, strict=True)]
 
     def build(self, input_shape: Shape) -> None:
-        super().build((input_shape[0], *input_shape[2:], input_shape[1]))
+        count, channels, *sides = input_shape
+        padded = (side + sum(zeros) for side, zeros in zip(sides, self._zeros, strict=True))
+        super().build((count, *padded, channels))
         self.input_spec = None
 
     def call(self, states: Tensor) -> Tensor:
@@ -64,17 +65,34 @@ class NoisyDense(keras.layers.Dense):  # type: ignore[misc]
         return self.activation(means + deviations * self.output_noise)
 
 
+class StreamNormalization(keras.layers.LayerNormalization):  # type: ignore[misc]
+    """A LayerNormalization that can normalize two streams, side by side, each by itself.
+
+    It also subtracts the mean before it squares. On TensorFlow, Keras's own does so after, and loses digits.
+    """
+
+    def __init__(self, second_stream: int, **options: Any) -> None:
+        super().__init__(**options)
+        self._second_stream = second_stream
+
+    def call(self, sums: Tensor) -> Tensor:
+        if start := self._second_stream:
+            streams = [self._normalized(sums[:, :start]), self._normalized(sums[:, start:])]
+            return ops.concatenate(streams, axis=1) * self.gamma + self.beta
+        return self._normalized(sums) * self.gamma + self.beta
+
+    def _normalized(self, sums: Tensor) -> Tensor:
+        centered = sums - ops.mean(sums, self.axis, keepdims=True)
+        variance = ops.mean(centered * centered, self.axis, keepdims=True)
+        return centered * ops.rsqrt(variance + self.epsilon)
+
+
 def activation_function(activation: Activation) -> Any:
     """Return what a layer takes as its `activation`. Keras's own would round the leak to single precision."""
-    name, leak = activation
+    name, leak = activation.name, activation.leak
     if name == "elu":
         return lambda sums: ops.where(sums > 0, sums, leak * ops.expm1(ops.minimum(sums, 0)))
     return (lambda sums: ops.where(sums > 0, sums, leak * sums)) if leak else name
-
-
-def max_pooled(images: Tensor, pooling: MaxPooling) -> Tensor:
-    padded = ops.pad(images, ((0, 0), *pooling.padding, (0, 0)), constant_values=-math.inf)
-    return ops.max_pool(padded, pooling.kernel, pooling.stride, data_format="channels_last")
 
 
 def scaled(states: Tensor, dtype: str) -> Tensor:

@@ -1,8 +1,11 @@
 """Each sample's loss and error."""
 
+from typing import Any
+
 import keras
 from keras import ops
 
+from nature_dqn.errors import InputError
 from nature_dqn.settings import SolverSettings
 
 from .framework import Tensor
@@ -26,6 +29,20 @@ def losses_and_errors(filtered: Tensor, target: Tensor, settings: SolverSettings
     else:
         losses = keras.losses.mean_squared_error(target, filtered) / 2
     return ops.sum(losses, axis=(1, 2)), ops.sum(ops.abs(target - filtered), axis=(1, 2, 3))
+
+
+def own_losses_and_errors(result: Any, count: int, dtype: str) -> tuple[Tensor, Tensor]:
+    """Check what the user's loss returned for `count` samples. Without errors, the losses stand for them."""
+    parts = list(result) if isinstance(result, tuple | list) else [result, result]
+    shapes = [tuple(part.shape) if hasattr(part, "shape") else type(part).__name__ for part in parts]
+    if shapes != [(count,), (count,)]:
+        found = shapes if isinstance(result, tuple | list) else shapes[0]
+        raise InputError(
+            f"the loss must return one loss for each sample, of shape ({count},), or (losses, errors) with "
+            f"both of that shape, not {found}"
+        )
+    losses, errors = (ops.cast(part, dtype) for part in parts)
+    return losses, ops.abs(errors)
 
 
 def _quantile_huber(quantiles: Tensor, samples: Tensor, bound: float) -> Tensor:

@@ -1,7 +1,6 @@
 """The compiled step on JAX, whose functions are pure: the variables' values go in and come out."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -10,20 +9,25 @@ import keras
 from nature_dqn.errors import InputError
 from nature_dqn.settings import SolverSettings
 
-from .framework import Function, Tensor, Variables
+from .framework import TRACING, Function, Tensor, Variables
 
 
 class Framework:
+    doubles_single_state = False
+
     def __init__(self, settings: SolverSettings) -> None:
         if settings.float64:
             raise InputError("float64 needs KERAS_BACKEND=tensorflow: on JAX, Keras rounds to float32")
         self._threads = os.environ.setdefault("PJRT_NPROC", str(settings.thread_count))  # read once, by XLA
         self._device = jax.devices()[0]
 
-    def compile(self, function: Function, reads: Variables, writes: Variables = ()) -> Function:
+    def compile(
+        self, function: Function, reads: Variables, writes: Variables = (), any_batch: bool = False
+    ) -> Function:
         def pure(written: list[Tensor], read: list[Tensor], *arrays: Any) -> tuple[list[Tensor], Any]:
             values = zip([*writes, *reads], written + read, strict=True)
-            with keras.StatelessScope(values), jax.default_matmul_precision("highest"):  # no TF32
+            scope = keras.StatelessScope(values, initialize_variables=False)
+            with TRACING, scope, jax.default_matmul_precision("highest"):  # no TF32
                 result = function(*arrays)
                 return [variable.value for variable in writes], result
 
@@ -42,18 +46,9 @@ class Framework:
         step: Function = optimizer.update_step  # XLA fuses it
         return step
 
-    def differentiate(
-        self, measure: Callable[[], tuple[Tensor, Tensor]], model: keras.Model
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        fixed = [(variable, variable.value) for variable in model.non_trainable_weights]
-
-        def of_weights(values: list[Tensor]) -> tuple[Tensor, Tensor]:
-            with keras.StatelessScope([*zip(model.trainable_weights, values, strict=True), *fixed]):
-                return measure()
-
-        weights = [variable.value for variable in model.trainable_weights]
-        (loss, errors), gradients = jax.value_and_grad(of_weights, has_aux=True)(weights)
-        return loss, errors, gradients
+    def value_and_gradient(self, function: Function, values: list[Tensor]) -> tuple[Any, list[Tensor]]:
+        result, gradients = jax.value_and_grad(function, has_aux=True)(values)
+        return result, gradients
 
     def platform(self) -> dict[str, str]:
         return {

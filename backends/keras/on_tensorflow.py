@@ -1,6 +1,7 @@
 """The compiled step on TensorFlow."""
 
-from collections.abc import Callable
+import os
+import platform
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -8,9 +9,17 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from nature_dqn.machine.compiling import TARGET_FEATURES
 from nature_dqn.settings import SolverSettings
 
-from .framework import Function, Tensor, Variables
+from .framework import TRACING, Function, Tensor, Variables
+
+
+def convolves_one_state_slowly() -> bool:
+    """On x86 without AVX-512, oneDNN convolves a batch of one 100 times slower than a batch of two."""
+    is_x86 = platform.machine() in ("x86_64", "AMD64")
+    uses_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "0") != "0"
+    return is_x86 and uses_onednn and "+avx512f" not in TARGET_FEATURES
 
 
 class Framework:
@@ -24,16 +33,21 @@ class Framework:
         if self._gpus:
             tf.config.experimental.enable_op_determinism()
         tf.config.list_logical_devices()  # starts the devices now, while their messages are hidden
+        self.doubles_single_state = not self._gpus and convolves_one_state_slowly()
 
-    def compile(self, function: Function, reads: Variables, writes: Variables = ()) -> Function:
+    def compile(
+        self, function: Function, reads: Variables, writes: Variables = (), any_batch: bool = False
+    ) -> Function:
         @cache
         def traced(*kinds: tuple[tuple[int | None, ...], Any]) -> Any:
             specs = [tf.TensorSpec(shape, dtype) for shape, dtype in kinds]
-            return tf.function(function, autograph=False).get_concrete_function(*specs)
+            with TRACING:
+                return tf.function(function, autograph=False).get_concrete_function(*specs)
 
         def call(*arrays: Any) -> Any:
-            # One graph serves all batches of more than one.
-            shapes = [a.shape if writes or len(a) == 1 else (None, *a.shape[1:]) for a in arrays]
+            shapes = [array.shape for array in arrays]
+            if any_batch and len(arrays[0]) > 1:  # one graph serves all such batches
+                shapes = [(None, *shape[1:]) for shape in shapes]
             kinds = [(tuple(shape), array.dtype) for shape, array in zip(shapes, arrays, strict=True)]
             return traced(*kinds)(*map(tf.convert_to_tensor, arrays))
 
@@ -60,12 +74,11 @@ class Framework:
 
         return fused
 
-    def differentiate(
-        self, measure: Callable[[], tuple[Tensor, Tensor]], model: keras.Model
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+    def value_and_gradient(self, function: Function, values: list[Tensor]) -> tuple[Any, list[Tensor]]:
         with tf.GradientTape() as tape:
-            loss, errors = measure()
-        return loss, errors, tape.gradient(loss, model.trainable_weights)
+            result = function(values)
+        gradients = tape.gradient(result[0], values, unconnected_gradients="zero")
+        return result, [tf.convert_to_tensor(gradient) for gradient in gradients]  # an embedding's is sparse
 
     def platform(self) -> dict[str, str]:
         details = tf.config.experimental.get_device_details(self._gpus[0]) if self._gpus else {}

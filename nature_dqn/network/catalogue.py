@@ -8,7 +8,17 @@ from typing import Any
 from nature_dqn.errors import InputError, suggestion
 from nature_dqn.settings import Settings
 
-from .architecture import Activation, Architecture, Convolution, Dense, Head, MaxPooling, same_padding
+from .architecture import (
+    RELU,
+    Activation,
+    Architecture,
+    Convolution,
+    Dense,
+    Head,
+    LayerNorm,
+    MaxPooling,
+    same_padding,
+)
 
 Layers = tuple[Convolution | Dense, ...]
 
@@ -21,19 +31,26 @@ NETWORKS = {
 }
 FROM_INIT = "init"  # stands for layers that only the `init` file can describe
 MOST_WEIGHTS = 100_000_000  # the optimizer's state must fit in a checkpoint
-_NUMBER = r"([1-9]\d{0,8})"
+_NUMBER = r"[1-9]\d{0,8}"
 _LAYER = re.compile(
-    rf"{_NUMBER}(?:x{_NUMBER}(?:/{_NUMBER})?(?:p(\d{{1,3}})|(same))?(?:max{_NUMBER})?)?"
-    r"(linear|tanh|sigmoid|elu|(?:leaky|elu)\d(?:\.\d+)?)?"
+    rf"""
+    (?P<count>{_NUMBER})
+    (?:
+        x(?P<kernel>{_NUMBER})
+        (?:/(?P<stride>{_NUMBER}))?
+        (?:p(?P<zeros>\d{{1,3}})|(?P<same>same))?
+        (?:max(?P<pooling>{_NUMBER}))?
+    )?
+    (?P<norm>ln)?
+    (?P<activation>linear|tanh|sigmoid|elu|(?:leaky|elu)\d(?:\.\d+)?)?
+    """,
+    re.VERBOSE,
 )
 
 
 def build_architecture(settings: Settings, actions: int) -> Architecture:
-    layers, head = _layers(settings), Head(actions)
-    if settings.distributional:
-        head = replace(head, atoms=settings.atoms, support=(settings.v_min, settings.v_max))
-    if settings.quantiles:
-        head = replace(head, atoms=settings.quantiles, quantiles=True)
+    layers = _layers(settings)
+    head = plain_head(settings, actions)
     if settings.dueling:
         head = replace(head, dueling="avg")
         if layers and isinstance(hidden := layers[-1], Dense):  # each stream gets a hidden layer
@@ -43,6 +60,16 @@ def build_architecture(settings: Settings, actions: int) -> Architecture:
     if architecture.size > MOST_WEIGHTS:
         raise InputError(f"the network has {architecture.size:,} weights, over the limit of {MOST_WEIGHTS:,}")
     return architecture
+
+
+def plain_head(settings: Settings, actions: int) -> Head:
+    """Return what the outputs mean under these settings, without any dueling streams."""
+    head = Head(actions)
+    if settings.distributional:
+        head = replace(head, atoms=settings.atoms, support=(settings.v_min, settings.v_max))
+    if settings.quantiles:
+        head = replace(head, atoms=settings.quantiles, quantiles=True)
+    return head
 
 
 def _layers(settings: Settings) -> Layers:
@@ -59,7 +86,7 @@ def _layers(settings: Settings) -> Layers:
                 f"network must be one of {', '.join(NETWORKS)}, or layers such as 32x8/4,64x4/2,256, "
                 f"not {word!r}.{suggestion(word, NETWORKS)}"
             )
-        if match[2] and (settings.vectors or (layers and isinstance(layers[-1], Dense))):
+        if match["kernel"] and (settings.vectors or (layers and isinstance(layers[-1], Dense))):
             raise InputError(
                 f"network {settings.network} convolves a vector. Give dense layers, such as 64,64."
             )
@@ -69,14 +96,24 @@ def _layers(settings: Settings) -> Layers:
 
 
 def _layer(match: re.Match[str], shape: tuple[int, ...]) -> Convolution | Dense:
-    count, kernel, stride, zeros = (int(number or 0) for number in match.groups()[:4])
-    activation = Activation.parse(match[7] or "relu")
-    if not kernel:
-        return Dense(count, activation)
-    stride, window = stride or 1, int(match[6] or 0)
-    rows, columns = (same_padding(side, kernel, stride) if match[5] else (zeros, zeros) for side in shape[1:])
-    pooling = MaxPooling((window, window), (window, window)) if window else None
-    return Convolution(count, (kernel, kernel), (stride, stride), (rows, columns), activation, pooling)
+    count = int(match["count"])
+    activation = Activation.parse(match["activation"] or "relu")
+    norm = LayerNorm() if match["norm"] else None
+    if not match["kernel"]:
+        return Dense(count, activation, norm)
+
+    kernel = int(match["kernel"])
+    stride = int(match["stride"] or 1)
+    if match["same"]:
+        rows, columns = (same_padding(side, kernel, stride) for side in shape[1:])
+    else:
+        zeros = int(match["zeros"] or 0)
+        rows = columns = (zeros, zeros)
+    pooling = None
+    if match["pooling"]:
+        window = int(match["pooling"])
+        pooling = MaxPooling((window, window), (window, window))
+    return Convolution(count, (kernel, kernel), (stride, stride), (rows, columns), activation, pooling, norm)
 
 
 def network_settings(architecture: Architecture, settings: Settings) -> dict[str, Any]:
@@ -100,4 +137,8 @@ def _text(architecture: Architecture, same: bool) -> str:
         pooling = f"max{layer.pooling.kernel[0]}" if layer.pooling else ""
         return f"{layer.filters}x{layer.kernel[0]}/{layer.stride[0]}".removesuffix("/1") + padding + pooling
 
-    return ",".join(word(layer) + str(layer.activation).removesuffix("relu") for layer in architecture.layers)
+    def ending(layer: Convolution | Dense) -> str:
+        norm = "ln" if layer.norm else ""
+        return norm if layer.activation == RELU else f"{norm}{layer.activation}"
+
+    return ",".join(word(layer) + ending(layer) for layer in architecture.layers)

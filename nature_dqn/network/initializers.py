@@ -1,4 +1,4 @@
-"""First weights and noise. They are drawn here, so that one seed gives every backend the same run."""
+"""Initial weights and noise. They are drawn here, so that one seed gives every backend the same run."""
 
 import math
 
@@ -19,6 +19,11 @@ def initial_weights(architecture: Architecture, settings: Settings, rng: TorchRa
         return rng.random(shape) * 2 * bound - bound
 
     def fill(parameter: Parameter) -> Floats:
+        # A normalization draws nothing, so the other weights are those of the same network without it.
+        if parameter.role == "scale":
+            return np.ones(parameter.shape)
+        if parameter.role == "shift":
+            return np.zeros(parameter.shape)
         bound = 1 / math.sqrt(math.prod(architecture.weight_shapes[parameter.layer][1:]))
         if parameter.role.endswith("_sigma"):
             return np.full(parameter.shape, settings.noisy_sigma * bound)

@@ -7,6 +7,7 @@ from typing import Any
 from nature_dqn.arrays import Floats
 
 from .architecture import Architecture
+from .own import Builder, OwnArchitecture
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,35 @@ class Model:
     def __post_init__(self) -> None:
         self.architecture.check_shapes([weight.shape for weight in self.weights])
 
+    @property
+    def named_weights(self) -> dict[str, Floats]:
+        """The weights by their parameters' names, such as conv1.bias."""
+        pairs = zip(self.architecture.parameters, self.weights, strict=True)
+        return {parameter.name: weight for parameter, weight in pairs}
+
+    @property
+    def missing_code(self) -> str | None:
+        """The module:function that builds this network, if `with_code` must supply it before it can run."""
+        own = self.architecture
+        if isinstance(own, OwnArchitecture) and own.config is None and own.function is None:
+            return own.builder
+        return None
+
+    def with_code(self, function: Builder) -> "Model":
+        """Return the model with the function that builds it. The caller decides whether that is trusted."""
+        own = self.architecture
+        if isinstance(own, OwnArchitecture) and own.config is None:
+            return replace(self, architecture=replace(own, function=function))
+        return self
+
     def checksum(self) -> str:
         """Return the SHA-256 of the weights, which says what network a result is of."""
         return hashlib.sha256(b"".join(weight.astype("<f4").tobytes() for weight in self.weights)).hexdigest()
 
     def without_noise(self) -> "Model":
         """Return the network of the mean weights."""
+        if not self.architecture.noisy:
+            return self
         pairs = zip(self.architecture.parameters, self.weights, strict=True)
         means = [weight for parameter, weight in pairs if not parameter.role.endswith("_sigma")]
         return replace(self, architecture=replace(self.architecture, noisy=False), weights=means)

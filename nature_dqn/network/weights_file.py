@@ -1,7 +1,8 @@
 """Our weights file. It describes itself: the layers, and the game they were trained to play."""
 
+import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from nature_dqn.arrays import StateDict
 from nature_dqn.errors import InputError, RunError
 from nature_dqn.storage.tree import read_tree, write_tree
 
-from .architecture import Activation, Architecture, Convolution, Dense, Head, MaxPooling
+from .architecture import Activation, Architecture, Convolution, Dense, Head, LayerNorm, MaxPooling, Parameter
 from .model import Model
+from .own import OwnArchitecture
 
 KIND = "weights"
 VERSION = 3
@@ -31,11 +33,9 @@ def require_our_ending(path: str | os.PathLike[str]) -> None:
 def save_model(path: str | os.PathLike[str], model: Model) -> None:
     if name := first_not_finite(model):
         raise RunError(f"{name} is not finite, so {path} was not written")
-    architecture = model.architecture
-    layers = [{"type": type(layer).__name__} | asdict(layer) for layer in architecture.layers]
     tree = {
-        "architecture": asdict(architecture) | {"layers": layers},
-        "weights": {p.name: weight for p, weight in zip(architecture.parameters, model.weights, strict=True)},
+        "architecture": _stored(model.architecture),
+        "weights": model.named_weights,
         "game_settings": model.game_settings,
         "provenance": model.provenance,
     }
@@ -48,7 +48,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         architecture = _architecture(tree["architecture"])
         weights = [tree["weights"][parameter.name] for parameter in architecture.parameters]
         model = Model(architecture, weights, tree["game_settings"], tree["provenance"])
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{path} does not describe a network: {error!r}") from error
     if name := first_not_finite(model):
         raise InputError(f"{path}: {name} is not finite")
@@ -56,27 +56,62 @@ def read_model(path: str | os.PathLike[str]) -> Model:
 
 
 def first_not_finite(model: Model) -> str | None:
-    pairs = zip(model.architecture.parameters, model.weights, strict=True)
-    return next((parameter.name for parameter, weight in pairs if not np.isfinite(weight).all()), None)
+    return next((name for name, weight in model.named_weights.items() if not np.isfinite(weight).all()), None)
+
+
+def _stored(architecture: Architecture) -> StateDict:
+    if isinstance(architecture, OwnArchitecture):
+        stored = asdict(replace(architecture, function=None))
+        del stored["function"]
+        return stored
+    layers = [{"type": type(layer).__name__} | asdict(layer) for layer in architecture.layers]
+    return asdict(architecture) | {"layers": layers}
+
+
+def _own_architecture(stored: StateDict) -> OwnArchitecture:
+    config = stored["config"]
+    if config is not None and not isinstance(json.loads(config), dict):
+        raise ValueError("its config is no model's")
+    return OwnArchitecture(
+        stored["input_shape"],
+        (),
+        Head(**stored["head"]),
+        takes_grids=stored["takes_grids"],
+        builder=str(stored["builder"]),
+        config=config,
+        variables=tuple(Parameter(*variable) for variable in stored["variables"]),
+        hidden_layers=stored["hidden_layers"],
+        vectors=stored["vectors"],
+    )
 
 
 def _architecture(stored: StateDict) -> Architecture:
+    if "builder" in stored:
+        return _own_architecture(_with_tuples(stored))
     layers = tuple(_layer(**_with_tuples(layer)) for layer in stored["layers"])
     head = Head(**_with_tuples(stored["head"]))
-    return Architecture(_with_tuples(stored["input_shape"]), layers, head, stored["noisy"])
+    input_shape = _with_tuples(stored["input_shape"])
+    return Architecture(input_shape, layers, head, stored["noisy"], stored["takes_grids"])
 
 
 def _layer(
-    type: str, activation: tuple[str, float], pooling: StateDict | None = None, **fields: Any
+    type: str,
+    activation: tuple[Any, ...],
+    pooling: StateDict | None = None,
+    norm: StateDict | None = None,
+    **fields: Any,
 ) -> Convolution | Dense:
     if pooling:
         fields["pooling"] = MaxPooling(**pooling)
+    if norm:
+        fields["norm"] = LayerNorm(**norm)
     layer: Convolution | Dense = _LAYERS[type](activation=Activation(*activation), **fields)
     return layer
 
 
 def _from_version_2(tree: StateDict) -> StateDict:
-    """Versions 1 and 2 spread a layer's activation over `relu`, `smooth` and `leak`."""
+    """Versions 1 and 2 spread a layer's activation over `relu`, `smooth` and `leak`, and know no grids."""
+    tree["architecture"]["takes_grids"] = False
     for layer in tree["architecture"]["layers"]:
         name = layer.pop("smooth", "") or "linear"
         if layer.pop("relu"):

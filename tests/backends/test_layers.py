@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from support import slow_but
 
 from nature_dqn.agent.backend import create_backend
+from nature_dqn.errors import InputError
 from nature_dqn.network.architecture import (
     LINEAR,
     Activation,
@@ -21,14 +23,18 @@ from nature_dqn.network.architecture import (
     Convolution,
     Dense,
     Head,
+    LayerNorm,
     MaxPooling,
+    same_padding,
 )
 from nature_dqn.network.initializers import factorised_noise
+from nature_dqn.network.model import Model
 from nature_dqn.settings import SolverSettings
 from nature_dqn_backends.filter.patches import distinct_pairs, distinct_windows
 from nature_dqn_backends.filter.sweep import order_of
 
 TRUNK = Convolution(5, (4, 4), (2, 2), ((1, 1), (1, 1))), Convolution(70, (3, 2), (2, 1), ((0, 1), (2, 0)))
+NORMALIZED = tuple(replace(layer, norm=LayerNorm()) for layer in TRUNK)
 NETWORKS = {
     "linear": ((), Head(3), "squared"),
     "no relu": ((Convolution(3, (3, 5), (2, 3), activation=LINEAR), Dense(7, LINEAR)), Head(3), "euclidean"),
@@ -46,22 +52,58 @@ NETWORKS = {
     ),
     "policy": ((Dense(9),), Head(3, policy=True), "cross-entropy"),
     "noisy atoms": ((TRUNK[0], Dense(12)), Head(3, 5, (-1, 1), "avg", 6), "cross-entropy"),
+    "normalized": ((*NORMALIZED, Dense(67, Activation("relu", 0.3), LayerNorm(0.1))), Head(3), "huber"),
+    "noisy normalized streams": (
+        (NORMALIZED[0], Dense(80, norm=LayerNorm())),
+        Head(3, dueling="avg", value_inputs=33),
+        "huber",
+    ),
 }
 POOLED = replace(
     TRUNK[0], activation=Activation("elu", 0.5), pooling=MaxPooling((3, 2), (2, 2), ((1, 1), (0, 1)))
 )
+
+
+def prelu(count):
+    return Activation("relu", slopes=tuple(np.linspace(-0.5, 1.5, count).tolist()))
+
+
 KERAS_ONLY = {
-    "pooled": ((POOLED, Dense(9, Activation("tanh")), Dense(5, Activation("sigmoid"))), Head(3), "huber")
+    "pooled": ((POOLED, Dense(9, Activation("tanh")), Dense(5, Activation("sigmoid"))), Head(3), "huber"),
+    "normalized image": ((replace(POOLED, norm=LayerNorm(0.01, whole_image=True)),), Head(3), "huber"),
+    "prelu": (
+        (
+            replace(POOLED, activation=prelu(5 * 6 * 8)),
+            Convolution(4, (2, 2), (1, 1), activation=prelu(4), norm=LayerNorm()),
+            Dense(9, prelu(9), LayerNorm()),
+        ),
+        Head(3, dueling="avg", value_inputs=4),
+        "huber",
+    ),
 }
 
 
 def activated(sums, layer):
-    name, leak = layer.activation
+    name, leak, slopes = layer.activation
+    if slopes:
+        shape = sums.shape[1:] if len(slopes) == sums[0].size else (-1, 1, 1)
+        return np.where(sums > 0, sums, np.reshape(slopes, shape) * sums)
     if name == "elu":
         return np.where(sums > 0, sums, leak * np.expm1(sums))
     if name in ("tanh", "sigmoid"):
         return np.tanh(sums) if name == "tanh" else 1 / (1 + np.exp(-sums))
     return np.maximum(sums, leak * sums) if name == "relu" else sums
+
+
+def normalized(sums, norm, scale, shift, second_stream):
+    def standardized(part):
+        axes = (1, 2, 3) if norm.whole_image else 1
+        return (part - part.mean(axes, keepdims=True)) / np.sqrt(part.var(axes, keepdims=True) + norm.epsilon)
+
+    streams = np.split(sums, [second_stream], axis=1) if second_stream else [sums]
+    if scale.ndim < sums.ndim - 1:
+        scale, shift = scale[:, None, None], shift[:, None, None]
+    return np.concatenate([standardized(stream) for stream in streams], axis=1) * scale + shift
 
 
 def dense_outputs(architecture, weights, noise, states):
@@ -77,7 +119,8 @@ def dense_outputs(architecture, weights, noise, states):
             bias = bias + named[f"{name}.bias_sigma"] * outputs
         return bottom.reshape(len(bottom), -1) @ weight.T + bias
 
-    top, head = states / 255, architecture.head
+    head = architecture.head
+    top = states / 255 if states.dtype == np.uint8 else states
     for name, layer in zip(architecture.layer_names, architecture.layers, strict=True):
         if isinstance(layer, Dense):
             top = inner_product(name, top)
@@ -86,6 +129,9 @@ def dense_outputs(architecture, weights, noise, states):
             windows = windows[:, :, :: layer.stride[0], :: layer.stride[1]]
             top = np.einsum("ncyxij,ocij->noyx", windows, named[f"{name}.weight"])
             top += named[f"{name}.bias"][:, None, None]
+        if layer.norm:
+            second_stream = head.value_inputs if layer is architecture.layers[-1] else 0
+            top = normalized(top, layer.norm, named[f"{name}.scale"], named[f"{name}.shift"], second_stream)
         top = activated(top, layer)
         if pool := getattr(layer, "pooling", None):
             padded = np.pad(top, ((0, 0), (0, 0), *pool.padding), constant_values=-np.inf)
@@ -162,8 +208,108 @@ def test_outputs_and_gradients(name, precision, backend):
 
 
 @pytest.mark.parametrize("precision", slow_but(["single", "double"], "single"))
-def test_the_layers_that_only_keras_has(precision):
-    test_outputs_and_gradients("pooled", precision, "keras")
+@pytest.mark.parametrize("name", KERAS_ONLY)
+def test_the_layers_that_only_keras_has(name, precision):
+    test_outputs_and_gradients(name, precision, "keras")
+    with pytest.raises(InputError, match="the filter backend cannot do"):
+        Problem(name, "filter", float64=False)
+
+
+@pytest.mark.parametrize(
+    ("shape", "kernel", "stride"),
+    [((1, 1, 1), 3, 1), ((3, 1, 7), 2, 2), ((70, 5, 1), 3, 2), ((7, 10, 10), 3, 1), ((17, 2, 3), 4, 4)],
+)
+def test_grids_of_floats_with_same_padding(shape, kernel, stride, backend):
+    rng = np.random.default_rng(0)
+    padding = tuple(same_padding(side, kernel, stride) for side in shape[1:])
+    first = Convolution(6, (kernel, kernel), (stride, stride), padding, norm=LayerNorm())
+    second = Convolution(4, (3, 3), (1, 1), ((1, 1), (1, 1)))
+    states = rng.choice(np.float32([0, 0, 1, -2.5]), (5, *shape))
+    inputs = np.ones((5, 2)), np.zeros((5, 2, 1)), np.ones(5)
+    for layers in (first, second), (Dense(4),):
+        architecture = Architecture(shape, layers, Head(2), takes_grids=True)
+        assert not architecture.takes_vectors
+        weights = [rng.normal(0, np.prod(p.shape[1:]) ** -0.5, p.shape) for p in architecture.parameters]
+        net = create_backend(architecture, SolverSettings(backend=backend))
+        net.set_weights(weights)
+        expected = dense_outputs(architecture, weights, {}, states)
+        assert net.outputs(states) == pytest.approx(expected, abs=1e-5)
+        assert net.outputs(states[:1]) == pytest.approx(expected[:1], abs=1e-5)
+
+        step = 1e-7 * rng.normal(size=weights[0].shape)
+        moved = dense_outputs(architecture, [weights[0] + step, *weights[1:]], {}, states)
+        rise = dense_loss(moved, *inputs, "huber") - dense_loss(expected, *inputs, "huber")
+        assert (net.gradients(states, *inputs)[0] * step).sum() == pytest.approx(rise, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["normalized", "noisy normalized streams", "normalized image", "prelu"])
+@pytest.mark.parametrize("grids", [False, True])
+def test_the_keras_file_of_normalized_layers_and_slopes(name, grids, tmp_path):
+    import keras
+
+    from nature_dqn.formats.keras.writer import write_keras
+
+    problem = Problem(name, "keras", float64=False)
+    model = Model(replace(problem.architecture, takes_grids=grids), problem.weights).without_noise()
+    write_keras(tmp_path / "net.keras", model)
+    states = problem.states / 255 if grids else problem.states
+    expected = dense_outputs(model.architecture, model.weights, {}, problem.states)[..., 0]
+    assert np.array(keras.saving.load_model(tmp_path / "net.keras")(states)) == pytest.approx(
+        expected, abs=1e-5
+    )
+
+
+def test_a_backend_gets_only_the_features_that_it_lists(monkeypatch):
+    class Plain:
+        def __init__(self, architecture, settings):
+            self.activations = [(layer.relu, layer.leak, layer.smooth) for layer in architecture.layers]
+
+    monkeypatch.setattr(
+        "nature_dqn.agent.backend.find_backend", lambda name: SimpleNamespace(load=lambda: Plain)
+    )
+    backend = create_backend(Architecture((2, 13, 16), (POOLED, Dense(3)), Head(3)), SolverSettings())
+    assert backend.activations == [(False, 0.5, "elu"), (True, 0, "")]
+    with pytest.raises(InputError, match="cannot do layer normalization"):
+        create_backend(Architecture((2, 13, 16), NORMALIZED, Head(3)), SolverSettings())
+
+
+@pytest.mark.parametrize(
+    ("machine", "features", "gpus", "doubles"),
+    [
+        ("x86_64", [], [], True),
+        ("x86_64", ["+avx512f"], [], False),
+        ("aarch64", [], [], False),
+        ("x86_64", [], ["one"], False),
+    ],
+)
+def test_where_tensorflow_doubles_a_single_state(machine, features, gpus, doubles, monkeypatch):
+    from nature_dqn_backends.keras import on_tensorflow
+
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    monkeypatch.setattr(on_tensorflow, "TARGET_FEATURES", features)
+    monkeypatch.setattr(on_tensorflow.tf.config, "get_visible_devices", lambda kind: gpus)
+    monkeypatch.setattr(on_tensorflow.tf.config.experimental, "enable_op_determinism", lambda: None)
+    assert on_tensorflow.Framework(SolverSettings()).doubles_single_state == doubles
+    problem = Problem("padded", "keras", float64=False)
+    expected = problem.outputs(problem.weights)[:1]
+    assert problem.net.outputs(problem.states[:1]) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_normalizations_shift_counts_as_a_bias_and_its_scale_as_a_weight(backend):
+    problem = Problem("noisy normalized streams", backend, float64=False)
+    settings = SolverSettings(backend=backend, optimizer="sgd", bias_rate_factor=3, max_grad_norm=0.5)
+    net = create_backend(problem.architecture, settings)
+    net.set_weights(problem.weights)
+    net.set_noise(problem.noise)
+    gradients = net.gradients(problem.states, *problem.inputs)
+    rate = 0.5 / np.sqrt(sum(np.square(gradient).sum() for gradient in gradients))
+    assert rate < 1
+    net.update(problem.states, *problem.inputs, 1.0)
+    arrays = zip(problem.architecture.parameters, problem.weights, gradients, net.get_weights(), strict=True)
+    for parameter, before, gradient, after in arrays:
+        factor = 3 if parameter.role in ("bias", "bias_sigma", "shift") else 1
+        assert after == pytest.approx(before - factor * rate * gradient, abs=1e-6)
 
 
 @pytest.mark.parametrize("optimizer", ["rmsprop", "caffe-rmsprop", "sgd", "adam"])
@@ -242,7 +388,7 @@ def test_the_filter_backend_imports_no_framework():
 
 @pytest.mark.slow
 def test_these_tests_pass_on_jax():
-    chosen = "keras and (torch7 or layers and not double or narrow_lrmult) and not these_tests"
+    chosen = "(test_own or keras and (torch7 or layers and not double or narrow_lrmult)) and not these_tests"
     command = [
         sys.executable,
         "-m",

@@ -3,7 +3,7 @@ import pytest
 from support import DATA
 
 from nature_dqn.errors import InputError, RunError
-from nature_dqn.network.architecture import Architecture, Convolution, Dense, Head
+from nature_dqn.network.architecture import Activation, Architecture, Convolution, Dense, Head, LayerNorm
 from nature_dqn.network.model import Model
 from nature_dqn.network.weights_file import read_model, save_model
 from nature_dqn.storage.tree import read_tree, write_tree
@@ -49,3 +49,17 @@ def test_wrong_weights_under_a_valid_checksum_are_refused(tmp_path, bias, cause)
     write_tree(tmp_path / "w.h5", "weights", 1, tree)
     with pytest.raises(InputError, match=cause):
         read_model(tmp_path / "w.h5")
+
+
+def test_normalization_slopes_and_grids_come_back(tmp_path):
+    prelu = Activation("relu", slopes=(0.25, -0.5))
+    layers = (
+        Convolution(2, (1, 1), (1, 1), activation=prelu, norm=LayerNorm(1e-3, whole_image=True)),
+        Dense(4, norm=LayerNorm()),
+    )
+    architecture = Architecture((2, 1, 4), layers, Head(3), takes_grids=True)
+    weights = [np.ones(parameter.shape, np.float32) for parameter in architecture.parameters]
+    save_model(tmp_path / "w.h5", Model(architecture, weights))
+    model = read_model(tmp_path / "w.h5")
+    assert model.architecture == architecture
+    assert model.named_weights["conv1.scale"].shape == (2, 1, 4)
