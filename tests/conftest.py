@@ -13,6 +13,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """The tests keep their record of trusted runs apart from the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NATURE_DQN_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(params=["filter", "keras"])
 def backend(request):
     return request.param

@@ -1,30 +1,38 @@
-"""The ε-greedy policy, for training, evaluation and planning alike."""
+"""The actor keeps the state and asks a policy for actions, in training, evaluation and planning alike."""
 
 import copy
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from nature_dqn.arrays import Array, Floats, StateDict
-from nature_dqn.errors import RunError
+from nature_dqn.arrays import Array, Bools, Floats, StateDict
+from nature_dqn.errors import InputError, RunError
+from nature_dqn.parts.plugged import Plugged
 from nature_dqn.randomness import Random
 
 from .history import History
+from .policies import POLICY, epsilon_greedy
 
-QValues = Callable[[Array], Floats]  # from (N, frames, height, width) states to (N, actions)
+QValues = Callable[[Array], Floats]  # from (N, channels, rows, columns) states to (N, actions)
 
 
 class Choice(NamedTuple):
     action: int
-    max_q: float | None = None  # None unless the choice was greedy
+    max_q: float | None = None  # None unless the policy asked the network
 
 
 class Actor:
-    """Follows a game's observations, and chooses actions by a network's Q-values."""
+    """Without a `policy` it is ε-greedy, and draws from `rng`."""
 
-    def __init__(self, q_values: QValues, actions: int, history: History, rng: Random) -> None:
-        self._q_values, self._actions, self.history, self._rng = q_values, actions, history, rng
+    def __init__(
+        self, q_values: QValues, actions: int, history: History, rng: Random, policy: Plugged | None = None
+    ) -> None:
+        self.history = history
+        self._q_values = q_values
+        self._every_action = range(actions)
+        self._policy = policy or POLICY.built_in(epsilon_greedy, rng)
 
     def observe(self, observation: Array) -> None:
         self.history.push(observation)
@@ -33,16 +41,26 @@ class Actor:
         """Start the next state afresh, as after a terminal."""
         self.history.clear()
 
-    def choose(self, epsilon: float) -> Choice:
-        """Choose uniformly with chance ε, else greedily, with ties broken at random."""
-        if self._rng.random() < epsilon:
-            return Choice(int(self._rng.integers(self._actions)))
-        q = self._q_values(self.history.frames[None])[0].tolist()
-        if not np.isfinite(sum(q)):
-            raise RunError("the Q-values are no longer finite: the network has diverged")
-        max_q = max(q)
-        best = [action for action, value in enumerate(q) if value == max_q]
-        return Choice(best[self._rng.integers(len(best))], max_q)  # as in 2015, this draws even without a tie
+    def choose(self, epsilon: float, mask: Bools | None = None, step: int = 0) -> Choice:
+        state = self.history.frames
+        legal: Sequence[int] = self._every_action if mask is None else np.flatnonzero(mask).tolist()
+        max_q = None
+
+        def ask_q() -> Floats:
+            nonlocal max_q
+            q: Floats = self._q_values(state[None])[0]
+            if not math.isfinite(sum(q.tolist())):
+                raise RunError("the Q-values are no longer finite: the network has diverged")
+            if mask is not None:
+                q = np.where(mask, q, -np.inf)
+            max_q = max(q.tolist())
+            return q
+
+        q = ask_q() if "q" in self._policy.asked else None
+        action = self._policy(q=q, ask_q=ask_q, legal=legal, state=state, epsilon=epsilon, step=step)
+        if getattr(action, "ndim", 0) or action not in legal:
+            raise InputError(f"{self._policy.name} chose {action!r}, and the legal actions are {list(legal)}")
+        return Choice(int(action), max_q)
 
     def fork(self) -> Self:
         """Return an actor that has seen the same, and from now on sees for itself."""
@@ -51,7 +69,10 @@ class Actor:
         return fork
 
     def state(self) -> StateDict:
-        return {"frames": self.history.frames, "is_empty": self.history.is_empty}
+        history = self.history
+        return {"frames": history.frames, "is_empty": history.is_empty, "policy": self._policy.state()}
 
     def restore(self, state: StateDict) -> None:
-        self.history.frames, self.history.is_empty = state["frames"], state["is_empty"]
+        self.history.frames = state["frames"]
+        self.history.is_empty = state["is_empty"]
+        self._policy.restore(state["policy"])

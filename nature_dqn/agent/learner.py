@@ -1,4 +1,4 @@
-"""The plain learner: it samples, finds the targets and updates, in that order."""
+"""The learner: a network, its target network and its optimizer."""
 
 import math
 from collections.abc import Callable
@@ -8,21 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nature_dqn.arrays import Array, Floats, StateDict
-from nature_dqn.errors import InputError, RunError
+from nature_dqn.errors import RunError
 from nature_dqn.network.heads import expected_values
 from nature_dqn.network.initializers import factorised_noise
 from nature_dqn.network.model import Model
-from nature_dqn.parts import load_part
 from nature_dqn.randomness import stream
 from nature_dqn.settings import LearnerSettings
 
 from . import schedules, targets
 from .backend import Losses, Net, OptimizerState
+from .given_batch import given_batch
 from .network import Network
-from .replay.batch import Batch, PackedBatch
-from .replay.replay import Replay
-
-Outputs = dict[str, Floats]  # by the name of the target rule's argument
+from .replay.batch import Batch, LegalActions
+from .target_rule import TARGET_RULE, Output, TargetRule
 
 
 class Inputs(NamedTuple):
@@ -41,14 +39,18 @@ class Learner(Network):
 
     def __init__(self, model: Model, settings: LearnerSettings, seed: int = 0) -> None:
         super().__init__(model, settings)
-        self._rule = targets.standard_rule(model.architecture.head, settings.double)
+        head = model.architecture.head
         if settings.target_rule:
-            self._rule = load_part("target_rule", settings.target_rule)
-        self.rule_arguments = targets.arguments_of(self._rule)
+            rule = TARGET_RULE.plug_in(settings.target_rule, seed)
+        else:
+            rule = TARGET_RULE.built_in(targets.standard_rule(head, settings.double))
         self.bootstrap_net: Net = "target" if settings.target_network else "online"
+        self.target_rule = TargetRule(rule, head, self.bootstrap_net)
         self.on_gradient: Callable[[list[Floats]], None] | None = None  # is shown each update's gradient
         self.updates = 0
-        self._seed, self._noise_draws = seed, 0
+        self.errors: Floats = np.zeros(0)  # of each transition in the latest update
+        self._seed = seed
+        self._noise_draws = 0
         self._apply_noise()
 
     def learn(
@@ -58,71 +60,55 @@ class Learner(Network):
         rewards: ArrayLike,
         next_states: ArrayLike,
         terminals: ArrayLike,
+        weights: ArrayLike | None = None,
+        next_masks: ArrayLike | None = None,
     ) -> float:
         """Make one update from these one-step transitions, and return the loss before it.
 
+        `weights` are importance weights, and `next_masks` the (N, actions) legal actions in the next states.
+        Afterwards `errors` has each transition's absolute TD error, or its loss under a distributional head.
         Rewards are not clamped, and the target network changes only when `copy_to_target` is called.
         """
-        states, next_states = self._checked(states), self._checked(next_states)
-        count = self.architecture.head.actions
-        if not np.isin(actions, np.arange(count)).all():
-            raise InputError(f"actions must be indices from 0 to {count - 1}")
-        discounts, weights = np.where(terminals, 0.0, self.settings.discount), np.ones(len(states))
-        batch = Batch(
-            states, np.asarray(actions, int), np.asarray(rewards, float), discounts, next_states, weights
+        batch, legal = given_batch(
+            self.checked_states(states),
+            actions,
+            rewards,
+            self.checked_states(next_states),
+            np.where(terminals, 0.0, self.settings.discount),
+            weights,
+            next_masks,
+            self.architecture.head.actions,
         )
-        if len(next_states) != len(states) or {part.shape for part in batch[1:4]} != {weights.shape}:
-            raise InputError("states, actions, rewards, next_states and terminals must be equally many")
-        losses = self.update(self.inputs(batch), (self.updates + 1) * self.settings.update_every)
-        self.redraw_noise()
+        losses = self.update(self.inputs(batch, legal), (self.updates + 1) * self.settings.update_every)
+        self.resample_noise()
         return losses.total
 
-    def learn_from(self, replay: Replay, elapsed: int) -> float:
-        """Make one update from the replay's next minibatch, `elapsed` steps after learning started."""
-        packed = replay.sample(elapsed)
-        losses = self.update(self.inputs_from(packed, replay.reward_scale), elapsed)
-        replay.sampler.learned(packed.ids, losses.errors)
-        return losses.total
+    def inputs(
+        self, batch: Batch, legal: LegalActions | None = None, known: dict[str, Floats] | None = None
+    ) -> Inputs:
+        """Apply the target rule. `known` holds those of its outputs that have been found already."""
+        outputs = dict(known or {})
+        for output in self.target_rule.outputs:
+            if output.name not in outputs:
+                outputs[output.name] = self.find_output(output, batch)
+        filter, target = self.target_rule(batch, legal, outputs)
+        return Inputs(batch.states, filter, target, batch.weights)
 
-    def prepare(self, replay: Replay) -> None:
-        """Get ready for the steps up to the next update."""
-        self.redraw_noise()
+    def find_output(self, output: Output, batch: Batch) -> Floats:
+        return self.backend.outputs(output.states_in(batch), output.net)
 
-    def inputs_from(self, packed: PackedBatch, reward_scale: float) -> Inputs:
-        return self.inputs(packed.unpack().rescaled(reward_scale))
-
-    def inputs(self, batch: Batch, known: Outputs | None = None) -> Inputs:
-        """Apply the target rule. `known` holds those of its arguments that have been found already."""
-        known, head = known or {}, self.architecture.head
-        outputs = {
-            name: known[name] if name in known else self.rule_argument(name, batch)
-            for name in self.rule_arguments
-        }
-        result, count = self._rule(batch, **outputs), len(batch.actions)
-        try:
-            if isinstance(result, tuple):
-                filter, target = np.reshape(result[0], (count, head.actions)), result[1]
-            else:
-                filter = (batch.actions[:, None] == np.arange(head.actions)).astype(np.float64)
-                target = filter[:, :, None] * np.reshape(result, (count, 1, head.atoms))
-            return Inputs(
-                batch.states, filter, target.reshape(count, head.actions, head.atoms), batch.weights
-            )
-        except ValueError as error:
-            raise InputError(f"the target rule must return a target for each transition: {error}") from error
-
-    def rule_argument(self, name: str, batch: Batch) -> Floats:
-        states = batch.next_states if name.startswith("next") else batch.states
-        outputs = self.backend.outputs(states, self.bootstrap_net if "target" in name else "online")
-        return outputs if self.architecture.head.atoms > 1 else outputs[..., 0]
+    def anticipate(self, inputs: Inputs) -> None:
+        """Optional hint: the backend may precompute the gradient of these inputs."""
+        self.backend.anticipate(*inputs)
 
     def update(self, inputs: Inputs, elapsed: int) -> Losses:
-        """Make one step of the optimizer."""
+        """Make one step of the optimizer, `elapsed` steps after learning started."""
         if self.on_gradient:
             self.on_gradient(self.backend.gradients(*inputs))
         self.versions["online"] += 1
         losses = self.backend.update(*inputs, schedules.learning_rate(self.settings, elapsed))
         self.updates += 1
+        self.errors = losses.errors
         if not math.isfinite(losses.total):
             raise RunError(f"the loss is no longer finite at update {self.updates}: the network has diverged")
         return losses
@@ -135,17 +121,28 @@ class Learner(Network):
         else:
             self.backend.blend_into_target(self.settings.target_tau)
 
-    def validate(self, batch: Batch) -> tuple[float, float]:
+    def reset_optimizer(self) -> None:
+        """Forget the optimizer's averages, and start Adam's bias correction again."""
+        averages = self.backend.get_optimizer_state().averages
+        zeros = {name: [np.zeros_like(array) for array in arrays] for name, arrays in averages.items()}
+        self.backend.set_optimizer_state(OptimizerState(0, zeros))
+
+    def validate(self, batch: Batch, legal: LegalActions | None = None) -> tuple[float, float]:
         """Return V, the mean of max Q̂(s′, ·), and the mean size of the clamped TD error."""
-        head, settings = self.architecture.head, self.settings
-        next_target_q = expected_values(head, self.backend.outputs(batch.next_states, self.bootstrap_net))
+        settings = self.settings
+        next_outputs = self.backend.outputs(batch.next_states, self.bootstrap_net)
+        next_target_q = expected_values(self.architecture.head, next_outputs)
         next_q = self.q_values(batch.next_states) if settings.double else next_target_q
+        if legal:
+            next_q = np.where(legal.next_mask, next_q, -np.inf)
+            next_target_q = np.where(legal.next_mask, next_target_q, -np.inf)
         taken = self.q_values(batch.states)[np.arange(len(batch.actions)), batch.actions]
         errors = np.abs(targets.double_q_learning(batch, next_q, next_target_q) - taken)
         bound = settings.clip_delta if settings.loss == "huber" else math.inf
         return float(next_target_q.max(axis=1).mean()), float(np.minimum(errors, bound).mean())
 
-    def redraw_noise(self) -> None:
+    def resample_noise(self) -> None:
+        """Only noisy layers have any."""
         self._noise_draws += 1
         self._apply_noise()
 
@@ -160,16 +157,21 @@ class Learner(Network):
         return self.backend.get_weights("target")
 
     def state(self) -> StateDict:
+        optimizer = self.backend.get_optimizer_state()
         return {
             "online": self.get_weights(),
             "target": self.get_target_weights(),
-            "averages": self.backend.get_optimizer_state().averages,
+            "averages": optimizer.averages,
+            "optimizer_updates": optimizer.updates,  # since it was last reset
             "updates": self.updates,
             "noise_draws": self._noise_draws,
+            "target_rule": self.target_rule.part.state(),
         }
 
     def restore(self, state: StateDict) -> None:
         self.set_weights(state["online"], state["target"])
-        self.backend.set_optimizer_state(OptimizerState(state["updates"], state["averages"]))
-        self.updates, self._noise_draws = state["updates"], state["noise_draws"]
+        self.backend.set_optimizer_state(OptimizerState(state["optimizer_updates"], state["averages"]))
+        self.updates = state["updates"]
+        self._noise_draws = state["noise_draws"]
+        self.target_rule.part.restore(state["target_rule"])
         self._apply_noise()

@@ -1,5 +1,6 @@
 """A Q-network on a backend, ready to be asked."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,16 +21,30 @@ from .backend import Net, ShowsActivations, create_backend, quickest_backend
 class Network:
     """Gives Q-values and activations for states.
 
-    States are (N, frames, height, width), oldest frame first: bytes, which are divided by 255, or floats,
-    which are fed as they are. A network of vectors also takes (N, features), of any type, as they are.
+    States are (N, channels, height, width), oldest frame first: bytes, which are divided by 255, or floats,
+    which are fed as they are. A network of vectors also takes (N, features). Those and grids may have any
+    type, and are never scaled.
     """
 
     def __init__(self, model: Model, settings: SolverSettings) -> None:
-        self.settings, self.architecture = settings, model.architecture
-        self.game_settings, self.provenance = model.game_settings, model.provenance
+        self.settings = settings
+        self.architecture = model.architecture
+        self.game_settings = model.game_settings
+        self.provenance = model.provenance
         self.backend = create_backend(model.architecture, settings)
         self.versions: dict[Net, int] = {"online": 0, "target": 0}  # each rises when its network changes
         self.set_weights(model.weights)
+
+    def __repr__(self) -> str:
+        architecture = self.architecture
+        facts = [
+            f"{architecture.input_shape} -> {architecture.head.actions} actions",
+            f"{architecture.size:,} weights",
+            f"{self.settings.backend} backend",
+        ]
+        if task := self.game_settings.get("env") or self.game_settings.get("game"):
+            facts.insert(0, task)
+        return f"<{type(self).__name__}: {', '.join(facts)}>"
 
     @staticmethod
     def for_play(model: Model, backend: str = "", threads: int = 0) -> "Network":
@@ -46,13 +61,13 @@ class Network:
 
     def q_values(self, states: ArrayLike) -> Floats:
         """Return (N, actions)."""
-        return expected_values(self.architecture.head, self.backend.outputs(self._checked(states)))
+        return expected_values(self.architecture.head, self.backend.outputs(self.checked_states(states)))
 
     def activations(self, states: ArrayLike) -> dict[str, Floats]:
         """Return each hidden layer's output by name: (N, channels, rows, columns), or (N, units)."""
         if not isinstance(self.backend, ShowsActivations):
             raise InputError(f"the {self.settings.backend} backend cannot show activations")
-        return self.backend.activations(self._checked(states))
+        return self.backend.activations(self.checked_states(states))
 
     def get_weights(self) -> list[Floats]:
         """Return [w1, b1, ...]. Convolutions are (out, in, h, w), and dense layers (out, in)."""
@@ -80,15 +95,32 @@ class Network:
         make_folder(user_path(path).parent)
         save_model(user_path(path), self.model())
 
-    def _checked(self, states: ArrayLike) -> Array:
-        array, shape = np.asarray(states), self.architecture.input_shape
-        frames, height, width = shape
-        is_vectors = self.architecture.takes_vectors and array.dtype.kind in "biuf"
-        if is_vectors and array.shape[1:] in ((frames * width,), (frames, width)):
-            array = array.reshape(-1, *shape).astype(np.result_type(array, np.float32))
+    def checked_states(self, states: ArrayLike) -> Array:
+        """Return the states as a backend takes them."""
+        array = np.asarray(states)
+        shape = self.architecture.input_shape
+        if array.dtype.kind in "biuf" and self.game_settings.get("observation") == "grid":
+            array = self._as_grids(array)
+        elif array.dtype.kind in "biuf" and self.architecture.takes_vectors:
+            array = self._as_vectors(array)
         if array.shape[1:] != shape or not len(array):
-            wanted = (frames * width,) if height == 1 else shape
+            wanted = (math.prod(shape),) if self.architecture.takes_vectors else shape
             raise InputError(f"states must have shape (N, {', '.join(map(str, wanted))}), not {array.shape}")
         if array.dtype != np.uint8 and array.dtype.kind != "f":
             raise InputError(f"states must be uint8 pixels or floats, not {array.dtype}")
         return array
+
+    def _as_vectors(self, array: Array) -> Array:
+        history, _, features = shape = self.architecture.input_shape
+        if array.shape[1:] not in ((history * features,), (history, features)):
+            return array
+        return array.reshape(-1, *shape).astype(np.result_type(array, np.float32))
+
+    def _as_grids(self, array: Array) -> Array:
+        """Grids are also taken as their environment gives them, where the shape tells which is meant."""
+        channels, rows, columns = shape = self.architecture.input_shape
+        if array.shape[1:] == (rows, columns) and channels == 1:
+            array = array[:, None]
+        elif array.shape[1:] == (rows, columns, channels) != shape:
+            array = np.moveaxis(array, -1, 1)
+        return array.astype(np.result_type(array, np.float32), copy=False)

@@ -17,6 +17,7 @@ class Schedule:
     update_every: int
     update_repeats: int
     target_every: int
+    copies_after_each_update: bool  # also between the updates of one step
     epsilon_start: float
     epsilon_end: float
     epsilon_steps: int
@@ -27,7 +28,8 @@ class Schedule:
 
 def learning_rate(settings: UpdateSettings, elapsed: int) -> float:
     """Return the rate of an update made `elapsed` steps after `learn_start`."""
-    rate, length = settings.learning_rate, settings.learning_rate_steps
+    rate = settings.learning_rate
+    length = settings.learning_rate_steps
     if settings.learning_rate_policy == "linear":
         return annealed(rate, settings.learning_rate_end, length, elapsed)
     if settings.learning_rate_policy == "step":

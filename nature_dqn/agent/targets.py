@@ -1,28 +1,27 @@
 """Target rules: what the network's output for the action taken should become.
 
-A rule is a pure function of a `Batch` and of the networks' outputs that it names as its further arguments:
+A rule is a function of a `Batch` and of the further arguments that it names:
 
-    q, next_q                 the online network's, for the states and the next states
+    q, next_q                 the online network's outputs, for the states and the next states
     target_q, next_target_q   the target network's
+    mask, next_mask           (N, actions), true where an action is legal
 
-Each is (N, actions), or (N, actions, atoms) for a distribution. A rule returns (N,) or (N, atoms) targets for
-the actions taken, or else a whole (filter, target) pair.
+Outputs are (N, actions), or (N, actions, atoms) for a distribution. They are -inf at illegal actions, unless
+the rule names a mask and so sees to those itself. A rule returns (N,) or (N, atoms) targets for the actions
+taken, or else a whole (filter, target) pair.
 """
 
-import inspect
 from collections.abc import Callable
 
 import numpy as np
 
-from nature_dqn.arrays import Floats
-from nature_dqn.errors import InputError
+from nature_dqn.arrays import Bools, Floats
 from nature_dqn.network.architecture import Head
 from nature_dqn.network.heads import expected_values, softmax, support_of
 
 from .replay.batch import Batch
 
-TargetRule = Callable[..., Floats | tuple[Floats, Floats]]
-ARGUMENTS = "q", "next_q", "target_q", "next_target_q"
+Rule = Callable[..., Floats]
 
 
 def q_learning(batch: Batch, next_target_q: Floats) -> Floats:
@@ -36,25 +35,28 @@ def double_q_learning(batch: Batch, next_q: Floats, next_target_q: Floats) -> Fl
     return batch.returns + batch.discounts * _at_best(next_target_q, next_q)
 
 
-def distributional(head: Head, double: bool) -> TargetRule:
+def distributional(head: Head, double: bool) -> Rule:
     """Return the rule for quantiles (Dabney et al. 2018), or for fixed atoms (Bellemare et al. 2017)."""
 
-    def double_rule(batch: Batch, next_q: Floats, next_target_q: Floats) -> Floats:
-        best = _at_best(next_target_q, expected_values(head, next_q))
-        returns, discounts = batch.returns[:, None], batch.discounts[:, None]
+    def double_rule(batch: Batch, next_q: Floats, next_target_q: Floats, next_mask: Bools) -> Floats:
+        next_values = np.where(next_mask, expected_values(head, next_q), -np.inf)
+        best = _at_best(next_target_q, next_values)
+        returns = batch.returns[:, None]
+        discounts = batch.discounts[:, None]
         if head.quantiles:
             return returns + discounts * best
         return project(returns + discounts * support_of(head), softmax(best), support_of(head))
 
-    return (
-        double_rule
-        if double
-        else lambda batch, next_target_q: double_rule(batch, next_target_q, next_target_q)
-    )
+    def plain_rule(batch: Batch, next_target_q: Floats, next_mask: Bools) -> Floats:
+        return double_rule(batch, next_target_q, next_target_q, next_mask)
+
+    return double_rule if double else plain_rule
 
 
-def standard_rule(head: Head, double: bool) -> TargetRule:
-    return distributional(head, double) if head.atoms > 1 else double_q_learning if double else q_learning
+def standard_rule(head: Head, double: bool) -> Rule:
+    if head.atoms > 1:
+        return distributional(head, double)
+    return double_q_learning if double else q_learning
 
 
 def project(values: Floats, probabilities: Floats, support: Floats) -> Floats:
@@ -67,15 +69,6 @@ def project(values: Floats, probabilities: Floats, support: Floats) -> Floats:
     projected = np.bincount(bins, (probabilities - upper_shares).ravel(), count * atoms)
     projected += np.bincount(bins + 1, upper_shares.ravel(), count * atoms)
     return np.asarray(projected, np.float64).reshape(count, atoms)
-
-
-def arguments_of(rule: TargetRule) -> list[str]:
-    """Return the outputs that a rule asks for by name."""
-    parameters = list(inspect.signature(rule).parameters.values())
-    asked = [p.name for p in parameters[1:] if p.name in ARGUMENTS or p.default is p.empty]
-    if not parameters or not set(asked) <= set(ARGUMENTS):
-        raise InputError(f"a target rule takes the batch, and then any of {', '.join(ARGUMENTS)} by name")
-    return asked
 
 
 def _at_best(outputs: Floats, q_values: Floats) -> Floats:

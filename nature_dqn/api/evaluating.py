@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from nature_dqn.agent.backend import find_backend
 from nature_dqn.arrays import Array
 from nature_dqn.environments.atari.names import FRAMES_PER_SECOND
+from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.environments.protocol import Environment, FinishedGame
 from nature_dqn.errors import InputError, suggestion
 from nature_dqn.evaluation.options import NOT_FOR_EVALUATION, EvalOptions
@@ -22,27 +23,34 @@ from nature_dqn.settings.declaration import require
 from nature_dqn.settings.resolve import checked_values, refuse_ineffective
 from nature_dqn.storage.atomic import make_folder
 
+from .keywords import EvaluateKeywords
 
-def evaluate(weights_or_run: Source, **options: Any) -> Evaluation:
+
+def evaluate(
+    weights_or_run: Source, *, trust: bool = False, **options: Unpack[EvaluateKeywords]
+) -> Evaluation:
     """Play a weights file, a run or a loaded network. The keywords are the flags of `nature-dqn eval`.
 
     The protocol is the one that the network was trained for, which is the paper's unless it says otherwise.
+    Someone else's run imports its environment only with `trust`.
     """
-    *_, result = Evaluator(weights_or_run, options).results()
+    with keeping_open():
+        *_, result = Evaluator(weights_or_run, dict(options), trust).results()
     return result
 
 
 class Evaluator:
     """One evaluation. Making it checks the input and opens the network."""
 
-    def __init__(self, source: Source, options: dict[str, Any]) -> None:
+    def __init__(self, source: Source, options: dict[str, Any], trust: bool = False) -> None:
         protocol, own, game_settings, hints = _by_group(options)
-        self.options, game_settings = EvalOptions(**own), checked_values(game_settings)
+        self.options = EvalOptions(**own)
+        game_settings = checked_values(game_settings)
         if self.options.backend:
             find_backend(self.options.backend)
-        self.model = model = open_model(source, game_settings, hints, self.options.backend)
+        self.model = model = open_model(source, game_settings, hints, self.options.backend, trust=trust)
         settings = GameSettings(**model.game_settings)
-        refuse_ineffective([game_settings], settings)
+        refuse_ineffective([{name: value for name, value in game_settings.items() if value != ""}], settings)
         self.options.check_outputs(bool(settings.env))
         usual = "greedy" if settings.env else model.provenance.get("protocol", "2015")
         self.protocol = Protocol.named(**{"protocol": usual} | protocol)
@@ -61,7 +69,9 @@ class Evaluator:
         from nature_dqn.evaluation.parallel import play_games
         from nature_dqn.evaluation.player import Player, Watcher
 
-        options, protocol, result = self.options, self.protocol, self.blank_result
+        options = self.options
+        protocol = self.protocol
+        result = self.blank_result
         network = Network.for_play(self.model, options.backend, options.threads)
         render_mode = "human" if options.render else "rgb_array" if options.video else None
         player = Player(network, result.game_settings, protocol.epsilon, (protocol.seed,), render_mode)
@@ -73,6 +83,7 @@ class Evaluator:
                 watcher(game, state, action)
 
         with ExitStack() as stack:
+            stack.callback(player.close)
             if options.video:
                 from nature_dqn.evaluation.video import Video
 
@@ -92,7 +103,8 @@ class RealTime:
     """Holds play back to the console's speed. The emulator's window does not."""
 
     def __init__(self) -> None:
-        self._frame, self._due = 0, 0.0
+        self._frame = 0
+        self._due = 0.0
 
     def __call__(self, game: Environment, state: Array, action: int) -> None:
         now = time.monotonic()

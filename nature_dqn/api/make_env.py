@@ -1,6 +1,6 @@
 """Our Atari games as Gymnasium environments, for other people's agents and loops."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -12,9 +12,11 @@ from nature_dqn.environments.atari.game import Game
 from nature_dqn.environments.atari.names import FRAMES_PER_SECOND, is_game_name
 from nature_dqn.environments.protocol import Step
 from nature_dqn.errors import InputError
-from nature_dqn.loading import Source, open_model
+from nature_dqn.loading import Source, open_model, source_name
 from nature_dqn.settings import GameSettings
 from nature_dqn.storage.paths import user_path
+
+from .keywords import GameKeywords
 
 
 class AtariEnv(gymnasium.Env[Array, int]):
@@ -23,6 +25,7 @@ class AtariEnv(gymnasium.Env[Array, int]):
     Rewards are unclamped.
     """
 
+    gives_states = True  # so that training on it, inside any wrappers, does not preprocess them again
     metadata = {
         "render_modes": ["rgb_array"],
         "render_fps": FRAMES_PER_SECOND // GameSettings().action_repeat,
@@ -33,10 +36,11 @@ class AtariEnv(gymnasium.Env[Array, int]):
             raise InputError(
                 f"render_mode must be rgb_array, not {render_mode}: see Gymnasium's HumanRendering"
             )
-        self.render_mode, self.game = render_mode, Game(game, **settings)
+        self.render_mode = render_mode
+        self.game = Game(game, **settings)
         used = self.game.settings
         self.observation_space = gymnasium.spaces.Box(
-            0, 255, (used.history, used.height, used.width), np.uint8
+            0, 255, used.input_shape, np.dtype(used.observation_type)
         )
         self.action_space = gymnasium.spaces.Discrete(len(self.game.actions))  # type: ignore[assignment]
         self._history = History(used.history, used.history_start)
@@ -70,17 +74,25 @@ class AtariEnv(gymnasium.Env[Array, int]):
         return self.game.action_names
 
 
-def make_env(game: Source, render_mode: str | None = None, **settings: Any) -> AtariEnv:
+def _played_by(network: Source) -> dict[str, Any]:
+    """An `env` that it names is not imported."""
+    settings = open_model(network, {}, {}, needs_game=False).game_settings
+    if not (settings.get("game") or settings.get("env")):
+        raise InputError(f"{source_name(network)} does not say which game it plays")
+    return settings
+
+
+def make_env(game: Source, render_mode: str | None = None, **settings: Unpack[GameKeywords]) -> AtariEnv:
     """Return an Atari game, by name or as a run, a weights file or a loaded network played it.
 
     The keywords are game settings. An episode is a whole game, unless `life_terminal=True` is given.
     """
     # A game's name wins over a folder of that name, and one that is neither is reported as a game.
     is_name = isinstance(game, str) and (is_game_name(game) or not user_path(game).exists())
-    chosen: dict[str, Any] = {"game": game} if is_name else open_model(game, {}, {}).game_settings
+    chosen: dict[str, Any] = {"game": game} if is_name else _played_by(game)
     if chosen.get("env"):
         raise InputError(f"make_env makes Atari games, and this network plays {chosen['env']}")
-    keywords: dict[str, Any] = chosen | {"life_terminal": False, "render_mode": render_mode} | settings
+    keywords: dict[str, Any] = chosen | {"life_terminal": False, "render_mode": render_mode} | dict(settings)
     env = AtariEnv(**keywords)
     env.spec = EnvSpec(f"nature-dqn/{env.game.settings.game}", f"{__name__}:AtariEnv", kwargs=keywords)
     return env

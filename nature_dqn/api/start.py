@@ -1,35 +1,42 @@
-"""From what the user asked for to a new run's settings and first network."""
+"""From what the user asked for to a new run's settings, record and initial network."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nature_dqn.agent.backend import find_backend, quickest_backend
 from nature_dqn.environments.atari.names import canonical, unused_actions
-from nature_dqn.errors import InputError
-from nature_dqn.network.architecture import Architecture
-from nature_dqn.network.catalogue import FROM_INIT, build_architecture, network_settings
-from nature_dqn.parts import load_part
-from nature_dqn.settings import GameSettings, Settings
-from nature_dqn.settings.changes import NO_EFFECT_ON_SCORES, changed_settings
-from nature_dqn.settings.presets import PRESETS
+from nature_dqn.environments.gymnasium.opening import keeping_open
+from nature_dqn.network.catalogue import build_architecture
+from nature_dqn.settings import Settings
+from nature_dqn.settings.declaration import unmet_need
+from nature_dqn.settings.importing import with_parts_imported
+from nature_dqn.settings.record import Record, fingerprints_of, signatures_of
 from nature_dqn.settings.resolve import (
+    DECLARED,
+    DEFAULTS,
+    EarlierChoices,
+    EarlierDefaults,
     Layer,
+    choices_in,
     chosen_values,
-    conventions,
-    is_record,
     layered,
+    preset_of,
     refuse_ineffective,
 )
+from nature_dqn.settings.support import with_support
+from nature_dqn.settings.tasks import TaskDefaults
+
+from .initial_network import defaults_of_network, open_initial_network, with_network
+from .task import describe_task
 
 if TYPE_CHECKING:
     from nature_dqn.network.model import Model
 
-VECTOR_NETWORK = "64,64"  # the default where the nature network has no picture to convolve
-
 
 class Start(NamedTuple):
     settings: Settings
+    record: Record
     loaded: "Model | None" = None  # from `settings.init`
 
 
@@ -39,79 +46,73 @@ def plan_start(
     say: Callable[[str], None],
     defaults: Layer | None = None,
     network: "Model | None" = None,
+    trust: bool = False,
 ) -> Start:
     """Check everything that can be checked before any work.
 
-    A `network` in memory takes the place of `init`.
+    A command's `defaults` lie over the preset. A `network` in memory takes the place of `init`.
     """
-    choices = _for_task(layers)
-    chosen, model = chosen_values(choices, over=defaults), None
-    if network or chosen.get("init"):
-        from nature_dqn.loading import open_model
+    layers = with_parts_imported(layers, trust)
+    with keeping_open():
+        model = open_initial_network(chosen_values(layers, over=defaults), network, hints, say, trust)
+        task, fixed = (defaults_of_network(model), {}) if model else describe_task(layers, say)
+    task = task._replace(over_preset=task.over_preset | (defaults or {}))
 
-        game_choices = {name: value for name, value in chosen.items() if name in GameSettings.names()}
-        model = open_model(network or chosen["init"], game_choices, hints, say=say)
-    elif hints:
-        raise InputError(f"{', '.join(hints)}: only a legacy weights file takes this, and none was given")
-    if env := (model.game_settings if model else chosen).get("env"):
-        from nature_dqn.environments.from_gymnasium import features_of
-
-        features = features_of(env)
-        under = {"network": VECTOR_NETWORK} if features and not model else {}
-        chosen = chosen_values(choices, under, conventions(env, features) | (defaults or {})) | {"game": ""}
-    settings, model = _with_network(chosen, model) if model else (Settings(**chosen), None)
-    settings = settings if settings.env else canonical(settings)
+    settings, fitted = _resolved(layers, task, fixed, model)
+    if _drop_what_has_no_effect(layers, settings):
+        settings, fitted = _resolved(layers, task, fixed, model)
+    refuse_ineffective(layers, settings)
     if not (settings.env or model) and (warning := unused_actions(settings.game, settings.action_set)):
         say(warning)
-    if model and settings.backend == "filter" and not any("backend" in layer for layer in layers):
-        settings = replace(settings, backend=quickest_backend(model.architecture))  # only a preset named it
-    refuse_ineffective(layers, settings)
     find_backend(settings.backend)
-    if settings.target_rule:
-        load_part("target_rule", settings.target_rule)
     if not model:
         build_architecture(settings, 1)
-    return Start(settings, model)
+    record = _record(layers, task, settings)
+    if model:  # the file under that name may change
+        record.fingerprints["init"] = [model.checksum()[:8]]
+    return Start(settings, record, fitted)
 
 
-def own_changes(settings: Settings, ignored: Collection[str] = ()) -> Layer:
-    """Return how a run departs from its preset, apart from what its kind of task entails."""
-    changes = changed_settings(settings, settings.preset, ignored)
-    is_usual = settings.network == VECTOR_NETWORK and "network" not in PRESETS[settings.preset].values
-    if settings.vectors and is_usual:
-        del changes["network"]
-    return changes
+def _resolved(
+    layers: list[Layer], task: TaskDefaults, fixed: Layer, model: "Model | None"
+) -> tuple[Settings, "Model | None"]:
+    values = chosen_values(layers, *task) | fixed
+    if values.get("env"):
+        values["game"] = ""
+    if model:
+        settings, model = with_network(values, layers, model)
+        if settings.backend == "filter" and "backend" not in layered(*layers):  # only a preset named it
+            settings = replace(settings, backend=quickest_backend(model.architecture))
+    else:
+        settings = Settings(**with_support(values, choices_in(layers)))
+    return settings if settings.env else canonical(settings), model
 
 
-def _for_task(layers: list[Layer]) -> list[Layer]:
-    """In another environment, a run's record gives what that run chose, and not its input's shape."""
-
-    def choices_in(record: Layer) -> Layer:
-        unscored = {name: value for name, value in record.items() if name in NO_EFFECT_ON_SCORES}
-        return unscored | own_changes(Settings(**chosen_values([record])))
-
-    env = layered(*layers).get("env", "")
-    return [choices_in(each) if is_record(each) and each.get("env", "") != env else each for each in layers]
-
-
-def _with_network(chosen: Layer, model: "Model") -> tuple[Settings, "Model"]:
-    """The file gives the network, and whatever the user left unsaid about the game."""
-    architecture = replace(model.architecture, head=replace(model.architecture.head, policy=False))
-    variant, source = _variant_of(architecture), chosen["init"]
-    settings = Settings(**layered(chosen, variant) | model.game_settings)
-    described = variant | network_settings(architecture, settings)
-    if described["network"] == FROM_INIT and chosen.get("network", FROM_INIT) != FROM_INIT:
-        raise InputError(f"network is {settings.network}, but {source} has other layers")
-    for name, value in described.items():
-        if name in chosen and asdict(Settings(**chosen))[name] != value:
-            raise InputError(f"{name} is {chosen[name]} in the settings, but {value} in {source}")
-    return replace(settings, **described), replace(model, architecture=architecture)
+def _drop_what_has_no_effect(layers: list[Layer], settings: Settings) -> bool:
+    """An earlier run's choice may have none under another preset or task. Return whether any was dropped."""
+    dropped = False
+    for layer in layers:
+        if isinstance(layer, EarlierChoices):
+            for name in [name for name in layer if unmet_need(DECLARED[name], settings)]:
+                del layer[name]
+                dropped = True
+    return dropped
 
 
-def _variant_of(architecture: Architecture) -> Layer:
-    head = architecture.head
-    is_categorical = head.atoms > 1 and not head.quantiles
-    variant: Layer = {"dueling": bool(head.dueling), "noisy": architecture.noisy}
-    variant |= {"distributional": is_categorical, "quantiles": head.atoms * head.quantiles}
-    support = {"atoms": head.atoms, "v_min": head.support[0], "v_max": head.support[1]}
-    return variant | (support if is_categorical else {})
+def _record(layers: list[Layer], task: TaskDefaults, settings: Settings) -> Record:
+    choices = choices_in(layers)
+    after_later_choices = layered(*layers)
+    chosen = [
+        name
+        for name in DECLARED
+        if name in choices
+        and after_later_choices[name] == choices[name]
+        and not unmet_need(DECLARED[name], settings)
+    ]
+    earlier = [layer for layer in layers if isinstance(layer, EarlierDefaults)]
+    unchosen = DEFAULTS | chosen_values([{"preset": preset_of(layers)}, *earlier], *task)
+    # What an `init` file gave stays with the run, as a default does.
+    values = DEFAULTS | chosen_values(layers, *task) if settings.init else asdict(settings)
+    derived = [name for name in DECLARED if name not in chosen and values[name] != unchosen[name]]
+    fingerprints = {setting: [checksum] for setting, checksum in fingerprints_of(settings).items()}
+    return Record(tuple(chosen), tuple(derived), fingerprints, signatures_of(settings))

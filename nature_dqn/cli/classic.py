@@ -49,7 +49,7 @@ def _check_rom(path: Path, game: str) -> None:
 
 
 def _require_gpu(backend: str, device: int) -> None:
-    from nature_dqn.runs.assembly import create_learner
+    from nature_dqn.api.learners import create_learner
 
     found = create_learner(1, backend=backend, network="linear").backend.platform().get("device", "cpu")
     if found == "cpu":

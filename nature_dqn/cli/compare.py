@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from nature_dqn.errors import InputError, say
 from nature_dqn.settings import Settings
+from nature_dqn.settings.config import user_layers
 from nature_dqn.settings.declaration import Declared, setting
-from nature_dqn.settings.resolve import user_layers
 from nature_dqn.storage.atomic import replacing
 from nature_dqn.storage.paths import user_path
 
@@ -86,7 +86,7 @@ def _against_the_log(args: argparse.Namespace) -> "Result":
             "--original starts from the seed and goes to --steps: it takes no weights or --updates"
         )
     layers = user_layers(args.config, given(args, Settings))
-    return repeat_original([*layers, changes_in(args.against)], args.log)
+    return repeat_original([*layers, changes_in(args.against)], args.log, args.trust)
 
 
 def _against_keras(args: argparse.Namespace) -> "Result":
@@ -98,7 +98,7 @@ def _against_keras(args: argparse.Namespace) -> "Result":
     flags = given(args, Settings)
     if args.weights:
         flags["init"] = args.weights
-    sides = plan_sides(user_layers(args.config, flags), args.against, given_hints(args), say)
+    sides = plan_sides(user_layers(args.config, flags), args.against, given_hints(args), say, args.trust)
 
     from nature_dqn.comparison.compare import compare
     from nature_dqn.console.progress import Progress

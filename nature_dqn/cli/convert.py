@@ -6,7 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from nature_dqn.errors import InputError
-from nature_dqn.settings import GameSettings, resolve
+from nature_dqn.settings import GameSettings
+from nature_dqn.settings.config import read_stored
 from nature_dqn.storage.atomic import make_folder
 from nature_dqn.storage.names import SETTINGS
 from nature_dqn.storage.paths import user_path
@@ -65,7 +66,9 @@ def run(args: argparse.Namespace) -> None:
     make_folder(destination.parent)
     if kind == "caffe":
         recorded = args.source / SETTINGS
-        write_caffe(destination, model, caffe_settings(resolve(recorded) if recorded.is_file() else None))
+        write_caffe(
+            destination, model, caffe_settings(read_stored(recorded)[0] if recorded.is_file() else None)
+        )
     elif kind == "keras":
         from nature_dqn.formats.keras.writer import write_keras  # it imports Keras, which takes seconds
 

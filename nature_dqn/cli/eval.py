@@ -5,6 +5,7 @@ import json
 import sys
 from statistics import stdev
 
+from nature_dqn.console.numbers import score_text
 from nature_dqn.evaluation.options import NOT_FOR_EVALUATION, EvalOptions
 from nature_dqn.evaluation.protocol import Protocol
 from nature_dqn.evaluation.result import Evaluation
@@ -12,7 +13,7 @@ from nature_dqn.published.scores import NATURE_SCORES, baseline_of
 from nature_dqn.settings import GameSettings
 from nature_dqn.storage.paths import user_path
 
-from .flags import add_flags, given
+from .flags import add_flags, add_trust_flag, given
 from .hints import add_hint_flags, given_hints
 
 
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="WEIGHTS_OR_RUN",
         help="Our weights, a legacy file or a run folder.",
     )
+    add_trust_flag(parser)
     add_flags(parser, Protocol)
     add_flags(parser, EvalOptions)
     add_flags(parser, GameSettings, without=NOT_FOR_EVALUATION)
@@ -35,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
     from nature_dqn.console.progress import Progress
 
     options = given(args, Protocol) | given(args, EvalOptions) | given(args, GameSettings) | given_hints(args)
-    evaluator, done = Evaluator(args.weights, options), 0
+    evaluator = Evaluator(args.weights, options, args.trust)
+    done = 0
     with Progress(evaluator.protocol.episodes, unit="games") as progress:
 
         def show(steps: int) -> None:
@@ -51,20 +54,23 @@ def run(args: argparse.Namespace) -> None:
 def _last_game(result: Evaluation) -> str:
     game = result.games[-1]
     return (
-        f"game {len(result.games):3}  score {game.score:6.8g}  running mean {result.running_means[-1]:8.1f}  "
-        f"{game.frames:6} frames{'  (capped)' if game.capped else ''}"
+        f"game {len(result.games):3}  score {game.score:6.8g}  running mean "
+        f"{score_text(result.running_means[-1]):>8}  {game.frames:6} "
+        f"frames{'  (capped)' if game.capped else ''}"
     )
 
 
 def _summary(result: Evaluation) -> str:
     from nature_dqn.loading.matching import outputs_text
 
-    settings, scores, protocol = result.game_settings, result.scores, result.protocol
-    spread = f" (deviation {stdev(scores):.1f})" if len(scores) > 1 else ""
+    settings = result.game_settings
+    scores = result.scores
+    protocol = result.protocol
+    spread = f" (deviation {score_text(stdev(scores))})" if len(scores) > 1 else ""
     network = "" if result.step is None else f"; the network of step {result.step:,}"
     capped = f"{result.capped} of {len(scores)} games capped"
     lines = [f"outputs: {outputs_text(result.action_set, list(result.buttons))}"]
-    lines += [f"{settings.task}: mean {result.mean:.1f}{spread}; {capped}{network}"]
+    lines += [f"{settings.task}: mean {score_text(result.mean)}{spread}; {capped}{network}"]
     if result.only_action:
         lines += [
             f"The network picked {result.only_action} in every state, so this score is that of one "

@@ -9,7 +9,7 @@ from nature_dqn.explanation.options import ExplainOptions
 from nature_dqn.settings import GameSettings
 from nature_dqn.storage.paths import user_path
 
-from .flags import add_flags, given
+from .flags import add_flags, add_trust_flag, given
 from .hints import add_hint_flags, given_hints
 
 
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "weights", type=user_path, metavar="WEIGHTS_OR_RUN", help="Whatever `eval` takes, such as pong."
     )
+    add_trust_flag(parser)
     add_flags(parser, ExplainOptions)
     add_flags(parser, Protocol, without=["episodes"])
     add_flags(parser, GameSettings, without=NOT_FOR_EVALUATION)
@@ -29,5 +30,5 @@ def run(args: argparse.Namespace) -> None:
 
     from nature_dqn.explanation.explain import write_explanation
 
-    page, *files = map(str, write_explanation(args.weights, options, playing))
+    page, *files = map(str, write_explanation(args.weights, options, playing, args.trust))
     print(json.dumps({"page": page, "files": files}) if args.json else page)

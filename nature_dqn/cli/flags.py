@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Collection
-from dataclasses import fields
+from dataclasses import Field, fields
 from typing import Any
 
 from nature_dqn.settings.declaration import Declared, flag_name, flag_of
@@ -24,19 +24,49 @@ def add_flags(
     for declared in fields(group):
         if declared.name in without:
             continue
-        default, options = declared.default, dict[str, Any]()
-        if isinstance(default, bool):
-            options["action"], default = argparse.BooleanOptionalAction, "on" if default else "off"
-        elif default is None or isinstance(default, str):
-            options["metavar"] = "|".join(declared.metadata["choices"]) or declared.metadata.get(
-                "example", "TEXT"
-            )
-        else:
-            options["metavar"] = "N"
-        text = declared.metadata["help"] + (
-            f" [{default}]" if default not in ("", None) and not title else ""
+        text = declared.metadata["help"]
+        if not title and declared.default not in ("", (), None):
+            text += f" [{_as_typed(declared.default)}]"
+        section.add_argument(
+            flag_of(flag_name(declared)), default=argparse.SUPPRESS, help=text, **_form(declared)
         )
-        section.add_argument(flag_of(flag_name(declared)), default=argparse.SUPPRESS, help=text, **options)
+
+
+def _as_typed(value: object) -> object:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return value
+
+
+def _form(declared: Field[Any]) -> dict[str, Any]:
+    """Return how a flag takes its value."""
+    if isinstance(declared.default, bool):
+        return {"action": argparse.BooleanOptionalAction}
+    if isinstance(declared.default, int | float):
+        return {"metavar": "N"}
+    if isinstance(declared.default, tuple):
+        return {"metavar": "TEXT", "action": "append"}
+    if declared.metadata.get("kind") == "keywords":
+        return {"metavar": "NAME=VALUE,...", "action": _Joined}
+    return {"metavar": "|".join(declared.metadata["choices"]) or declared.metadata.get("example", "TEXT")}
+
+
+class _Joined(argparse.Action):
+    """A flag that is given again adds to its earlier values."""
+
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, value: Any, flag: object = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest, "")
+        setattr(namespace, self.dest, f"{earlier}, {value}" if earlier else value)
+
+
+def add_trust_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust",
+        action="store_true",
+        help="Import the code that someone else's run names. It is remembered.",
+    )
 
 
 def given(args: argparse.Namespace, group: type[Declared]) -> dict[str, Any]:
@@ -53,5 +83,6 @@ def add_training_flags(parser: argparse.ArgumentParser, without: Collection[str]
         metavar="TOML",
         help="Settings between the preset and the flags. Of several files, the later wins.",
     )
+    add_trust_flag(parser)
     for group in GROUPS:
         add_flags(parser, group, without)

@@ -7,6 +7,7 @@ from importlib import import_module, metadata
 from typing import NoReturn
 
 from nature_dqn.console.silence import discard
+from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.errors import InputError, RunError, printable, suggestion
 
 COMMANDS = {
@@ -62,7 +63,8 @@ def _dispatch(words: list[str]) -> int:
     if unknown:
         hint = suggestion(unknown[0].partition("=")[0], parser._option_string_actions)
         raise InputError(f"{name} does not take {' '.join(unknown)}.{hint}")
-    return command.run(args) or 0
+    with keeping_open():  # a command opens each environment once, however many of its stages need it
+        return command.run(args) or 0
 
 
 def _without_subcommands(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]:

@@ -40,6 +40,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nature_dqn.reports.report import write_report
 
-    sources = [source for source in SOURCES if {source, "all"} & set(args.published)]
-    page, *files = map(str, write_report(args.paths, args.out, args.only, dict(args.label), sources))
+    page, *files = map(str, write_report(args.paths, args.out, args.only, dict(args.label), args.published))
     print(json.dumps({"page": page, "files": files}) if args.json else page)

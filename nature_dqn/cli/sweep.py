@@ -3,9 +3,7 @@
 import argparse
 import json
 import sys
-from pathlib import Path
 
-from nature_dqn.errors import InputError
 from nature_dqn.settings import Settings
 from nature_dqn.storage.paths import user_path
 from nature_dqn.sweeps.options import SweepOptions
@@ -38,31 +36,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nature_dqn.sweeps.grid import plan_runs
-    from nature_dqn.sweeps.status import as_begun, status_of, status_table
+    from nature_dqn.api.sweeping import sweep
 
-    options = SweepOptions.of(given(args, SweepOptions))
-    flags = {name: getattr(args, name) for name in ("games", "envs", "seeds") if name in args} | given(
-        args, Settings
-    )
-    if not args.out and not args.dry_run:
-        raise InputError("--out is missing: name the folder of the runs")
-    runs = plan_runs(args.out or Path(), args.config or [], flags, given_hints(args), options.final_episodes)
-    if options.index >= len(runs):
-        raise InputError(f"index must be from 0 to {len(runs) - 1}, not {options.index}")
-    if options.index >= 0:
-        runs = [runs[options.index]]
-    runs = [as_begun(run) for run in runs] if args.out else runs
-    if args.dry_run:
-        statuses = [status_of(run) for run in runs]
-    else:
-        from nature_dqn.sweeps.sweep import sweep
-
-        try:
-            statuses = sweep(runs, options)
-        except KeyboardInterrupt:
-            print("Stopped. The same command goes on from the checkpoints.", file=sys.stderr)
-            raise
-    rows = [status._asdict() for status in statuses]
-    print(json.dumps({"runs": rows}) if args.json else status_table(statuses, max(options.index, 0)))
-    return int(not args.dry_run and any(status.state != "finished" for status in statuses))
+    keywords = {name: getattr(args, name) for name in ("games", "envs", "seeds") if name in args}
+    keywords |= given(args, Settings) | given(args, SweepOptions)
+    try:
+        statuses = sweep(
+            args.out, args.config, hints=given_hints(args), dry_run=args.dry_run, trust=args.trust, **keywords
+        )
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from the checkpoints.", file=sys.stderr)
+        raise
+    print(json.dumps({"runs": [status._asdict() for status in statuses]}) if args.json else statuses)
+    is_done = args.dry_run or all(status.state == "finished" for status in statuses)
+    return 0 if is_done else 1

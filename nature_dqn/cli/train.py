@@ -6,16 +6,17 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from nature_dqn.errors import say
-from nature_dqn.settings import Settings, to_toml
+from nature_dqn.settings import Settings
+from nature_dqn.settings.config import Configs, user_layers
 from nature_dqn.settings.presets import PRESETS
-from nature_dqn.settings.resolve import Configs, user_layers
+from nature_dqn.settings.record import to_toml
 from nature_dqn.storage.paths import user_path
 
 from .flags import add_training_flags, given
 from .hints import add_hint_flags, given_hints
 
 if TYPE_CHECKING:
-    from nature_dqn.api.training import Trained
+    from nature_dqn.api.trained import Trained
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,11 +46,12 @@ def train_or_show(
     from nature_dqn.api.start import plan_start
     from nature_dqn.api.training import train
 
+    trust = getattr(args, "trust", False)  # the 2015 command line names no code
     if args.dry_run:
-        settings = plan_start(user_layers(config, flags), hints, say).settings
-        print(json.dumps(settings.part(Settings)) if args.json else to_toml(settings).rstrip())
+        settings, record, _ = plan_start(user_layers(config, flags), hints, say, trust=trust)
+        print(json.dumps(settings.part(Settings)) if args.json else to_toml(settings, record).rstrip())
     else:
-        show_outcome(args, train(args.out, config, hints, **flags))
+        show_outcome(args, train(args.out, config, hints, trust=trust, **flags))
 
 
 def show_outcome(args: argparse.Namespace, outcome: "Trained") -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nature_dqn.agent.backend import ShowsActivations
 from nature_dqn.agent.learner import Learner
-from nature_dqn.agent.replay.batch import Batch
+from nature_dqn.agent.replay.batch import Batch, LegalActions
 from nature_dqn.arrays import Floats, StateDict
 from nature_dqn.randomness import stream
 
@@ -79,13 +79,19 @@ class Lockstep:
         self._most_unexplained = max(1, int(UNEXPLAINED_SHARE * updates))
 
     def check(
-        self, start: StateDict, trained: Outcome, reference_batch: Batch, batch: Batch, elapsed: int
+        self,
+        start: StateDict,
+        trained: Outcome,
+        reference_batch: Batch,
+        batch: Batch,
+        elapsed: int,
+        legal: LegalActions | None = None,
     ) -> tuple[list[Difference], str | None]:
         """Return the differences in the order of computation, and any fault that they do not show."""
 
         def attempt(start: StateDict) -> tuple[list[Difference], Outcome]:
-            expected = _outcome(self._reference, start, reference_batch, elapsed)
-            found = _outcome(self._follower, start, batch, elapsed)
+            expected = _outcome(self._reference, start, reference_batch, legal, elapsed)
+            found = _outcome(self._follower, start, batch, legal, elapsed)
             return list(self._differences(start, expected, found)), found
 
         differences, found = attempt(start)
@@ -156,10 +162,12 @@ def _restore(learner: Learner, start: StateDict) -> None:
     learner.restore(start | {"averages": averages})
 
 
-def _outcome(learner: Learner, start: StateDict, batch: Batch, elapsed: int) -> Outcome:
+def _outcome(
+    learner: Learner, start: StateDict, batch: Batch, legal: LegalActions | None, elapsed: int
+) -> Outcome:
     _restore(learner, start)
     q_values = learner.q_values(batch.states)
-    inputs = learner.inputs(batch)
+    inputs = learner.inputs(batch, legal)
     gradients = learner.backend.gradients(*inputs)
     losses = learner.update(inputs, elapsed)
     return Outcome(inputs.target, losses.total, learner.state(), q_values, gradients)

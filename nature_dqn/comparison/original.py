@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nature_dqn import published
 from nature_dqn.api.start import plan_start
-from nature_dqn.api.training import train
+from nature_dqn.api.training import train_as_planned
 from nature_dqn.environments.atari.names import game_name
 from nature_dqn.errors import InputError, say
 from nature_dqn.published.original import LOGGED_LAYERS
@@ -26,9 +26,10 @@ USUAL_STEPS = 60_000
 Log = dict[int, dict[str, float]]  # the columns at each step
 
 
-def repeat_original(layers: list[Layer], log_file: Path | None = None) -> Repetition:
+def repeat_original(layers: list[Layer], log_file: Path | None = None, trust: bool = False) -> Repetition:
     """Train with these changes to the 2015 settings, and compare at each logged step."""
-    settings = plan_start(layers, {}, say, {"backend": "filter", "eval_every": 0}).settings
+    start = plan_start(layers, {}, say, {"backend": "filter", "eval_every": 0}, trust=trust)
+    settings = start.settings
     game = settings.task
     log = _read_log(log_file or LOG, game)
     steps = layered(*layers).get("steps", STEPS.get(game, USUAL_STEPS))
@@ -39,7 +40,8 @@ def repeat_original(layers: list[Layer], log_file: Path | None = None) -> Repeti
     if settings.network != "nature" or settings.dueling:
         raise InputError("the log is of the nature network, without a dueling head")
     with TemporaryDirectory() as out:
-        train(out, **asdict(replace(settings, steps=logged[-1], layers_every=math.gcd(*logged))))
+        to_the_log = replace(settings, steps=logged[-1], layers_every=math.gcd(*logged))
+        train_as_planned(start._replace(settings=to_the_log), out)
         ours = {_step_of(row): row.cells for row in read_rows(Path(out, LAYERS))}
     pairs = []
     for step, quantity, layer in itertools.product(logged, QUANTITIES, LOGGED_LAYERS):

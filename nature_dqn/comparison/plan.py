@@ -8,7 +8,8 @@ from nature_dqn.agent.backend import find_backend
 from nature_dqn.api.start import Start, plan_start
 from nature_dqn.errors import InputError
 from nature_dqn.settings import LearnerSettings, Settings
-from nature_dqn.settings.resolve import Layer, checked_values, layered, refuse_ineffective
+from nature_dqn.settings.importing import parts_of
+from nature_dqn.settings.resolve import EarlierDefaults, Layer, checked_values, layered, refuse_ineffective
 
 # Unless the user sets them: a short warm-up, and target copies within a short run.
 DEFAULTS = {"learn_start": 1_000, "target_every": 100}
@@ -23,11 +24,15 @@ class Sides(NamedTuple):
 
 
 def plan_sides(
-    layers: list[Layer], against: Sequence[str], hints: dict[str, Any], say: Callable[[str], None]
+    layers: list[Layer],
+    against: Sequence[str],
+    hints: dict[str, Any],
+    say: Callable[[str], None],
+    trust: bool = False,
 ) -> Sides:
     backend = layered(*layers).get("backend", "keras")
     start = plan_start(
-        [*layers, {"backend": "filter" if backend == "keras" else backend}], hints, say, DEFAULTS
+        [*layers, {"backend": "filter" if backend == "keras" else backend}], hints, say, DEFAULTS, trust=trust
     )
     changes = changes_in(against)
     if shared := [name for name in changes if name not in ONE_SIDED]:
@@ -37,7 +42,10 @@ def plan_sides(
         )
     if "discount" in changes and start.settings.n_step > 1:
         raise InputError("--against discount needs n_step 1: the batches hold sums of discounted rewards")
-    reference = Settings(**layered(asdict(start.settings), {"backend": "keras"}, changes))
+    changes |= parts_of(changes, None, trust)
+    reference = Settings(
+        **layered(EarlierDefaults(asdict(start.settings), None), {"backend": "keras"}, changes)
+    )
     refuse_ineffective([{name: changes[name] for name in changes if name != "padding"}], reference)
     find_backend(reference.backend)
     return Sides(start, reference, changes)

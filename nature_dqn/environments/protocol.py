@@ -1,13 +1,14 @@
 """What the agent needs of an environment."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from nature_dqn.arrays import Array, Bytes, StateDict
+from nature_dqn.arrays import Array, Bools, Bytes, StateDict
 from nature_dqn.settings import GameSettings
 
 
 class Step(NamedTuple):
-    observation: Array  # (height, width) bytes, or (1, features) floats
+    observation: Array  # of the settings' `observation_shape` and `observation_type`
     reward: float  # not clamped
     terminal: bool  # `restart` must follow
     truncated: bool = False  # terminal only because of a time limit, so the agent bootstraps
@@ -24,17 +25,30 @@ class FinishedGame(NamedTuple):
 
 
 class Environment(Protocol):
-    settings: GameSettings
+    settings: GameSettings  # they say what kind, shape and type its observations have
     actions: list[int]  # the environment's own number for each of a network's outputs
     observation: Array  # the latest
-    score: float  # of the game so far
+    mask: Bools | None  # which of `actions` are legal now; None if all are
+    score: float  # of the episode so far
 
     @property
     def frames(self) -> int:
-        """The frames of this game so far."""
+        """The frames of this episode so far."""
 
     @property
     def action_names(self) -> list[str]: ...
+
+    @property
+    def left_out(self) -> Sequence[str]:
+        """The entries of its observations that the network does not see."""
+
+    @property
+    def needs_reset(self) -> bool:
+        """Whether the episode is over, or lost, so that `restart` must come before the agent's next step."""
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether another environment with these settings has turned out to be this very one."""
 
     def step(self, index: int, training: bool = True) -> Step:
         """Hold `actions[index]` for `action_repeat` frames, stopping at once at a terminal."""
@@ -43,13 +57,15 @@ class Environment(Protocol):
         """Go on after a terminal."""
 
     def new_game(self, seed: int | None = None) -> Step:
-        """Abandon the game and start another. With a seed, nothing that was played before matters."""
+        """Abandon the episode and start another. With a seed, nothing that was played before matters."""
 
     def take_finished(self) -> list[FinishedGame]:
-        """Return the whole games that have ended since the last call."""
+        """Return the whole episodes that have ended since the last call."""
 
     def picture(self) -> Bytes:
-        """Return an RGB picture for people to watch."""
+        """Return an RGB image for people to watch."""
+
+    def close(self) -> None: ...
 
     def platform(self) -> dict[str, str]:
         """Return the versions and checksums that play depends on."""
@@ -57,4 +73,4 @@ class Environment(Protocol):
     def state(self) -> StateDict: ...
 
     def restore(self, state: StateDict) -> bool:
-        """Return whether the game goes on where it was. If not, `restart` must follow."""
+        """Return whether the episode goes on where it was. If not, it `needs_reset`."""

@@ -7,6 +7,8 @@ plays it, and the scores are the same at any thread count.
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from nature_dqn.agent.actor import Actor
 from nature_dqn.agent.history import History
 from nature_dqn.agent.network import Network
@@ -39,32 +41,42 @@ class Player:
         seed: tuple[int, ...],
         render_mode: str | None = None,
     ) -> None:
-        self.network, self.settings, self._epsilon, self._seed = network, settings, epsilon, seed
+        self.network = network
+        self.settings = settings
+        self._epsilon = epsilon
+        self._seed = seed
         self.game = make_environment(settings, 0, network.architecture.head.actions, render_mode)
         self.best_actions = frozenset[int]()  # of all the games that `play_games` has counted
 
     def play(self, number: int, most_steps: float, watch: Watcher | None = None) -> Iterator[Played | None]:
         """Yield None after each step of one game, and then how it ended."""
-        game, rng = self.game, stream(self._seed[0], "evaluation", *self._seed[1:], number)
+        game = self.game
+        rng = stream(self._seed[0], "evaluation", *self._seed[1:], number)
         history = History(self.settings.history, self.settings.history_start)
         best = set[int]()
 
         def q_values(states: Array) -> Floats:
             values = self.network.q_values(states)
-            best.add(int(values.argmax()))
+            legal_values = values if game.mask is None else np.where(game.mask, values, -np.inf)
+            best.add(int(legal_values.argmax()))
             return values
 
         actor = Actor(q_values, len(game.actions), history, rng)
-        step, steps = game.new_game(int(rng.integers(2**62))), 0
+        step = game.new_game(int(rng.integers(2**62)))
+        steps = 0
         while not (finished := game.take_finished()) and steps < most_steps:
             actor.observe(step.observation)
-            action = actor.choose(self._epsilon).action
+            action = actor.choose(self._epsilon, game.mask).action
             if watch:
                 watch(game, history.frames, action)
-            step, steps = game.step(action, training=False), steps + 1
+            step = game.step(action, training=False)
+            steps += 1
             yield None
         # A cap can end a game in its no-ops, which still counts as a step.
         yield Played(max(steps, 1), finished[0] if finished else None, frozenset(best))
+
+    def close(self) -> None:
+        self.game.close()
 
     def __call__(self, job: tuple[int, float]) -> Generator[Played, None, None]:
         """Play one game as a worker process."""

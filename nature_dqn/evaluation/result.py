@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from nature_dqn.console.numbers import score_text
 from nature_dqn.environments.atari.names import action_numbers, action_set_name
 from nature_dqn.published.scores import NATURE_SCORES, baseline_of
 from nature_dqn.settings import GameSettings
@@ -31,6 +32,12 @@ class Evaluation:
     games: tuple["FinishedGame", ...] = ()
     buttons: tuple[str, ...] = ()  # for each of the network's outputs
     best_actions: frozenset[int] = frozenset()  # the outputs that were the largest in some state
+
+    def __repr__(self) -> str:
+        played = f"mean {score_text(self.mean)} over {len(self.games)}" if self.games else "no"
+        return (
+            f"<Evaluation of {self.game_settings.task}: {played} episodes, protocol {self.protocol.protocol}>"
+        )
 
     @property
     def action_set(self) -> str:

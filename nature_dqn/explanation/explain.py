@@ -1,5 +1,6 @@
 """Writes an explanation: one page, and its figures as files."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,13 @@ from .options import ExplainOptions
 from .recording import Recording
 
 
-def write_explanation(source: Source, options: ExplainOptions, playing: dict[str, Any]) -> list[Path]:
+def write_explanation(
+    source: Source, options: ExplainOptions, playing: dict[str, Any], trust: bool = False
+) -> list[Path]:
     """Return the files written, the page first. `playing` holds options of `evaluate`."""
     folder = OutputFolder(Path(options.out), "explain")
     folder.check([PAGE, *(f"{name}.{format}" for name in FIGURES for format in FORMATS)])
-    recorder = _Recorder(source, playing | {"backend": options.backend, "threads": options.threads})
+    recorder = _Recorder(source, playing | {"backend": options.backend, "threads": options.threads}, trust)
     recording = recorder.record(options.steps)
     say("Finding the t-SNE, and drawing.")
     with Console(stderr=True).status(""):  # the library's t-SNE does not tell how far it is
@@ -49,7 +52,7 @@ class _Recorder(Evaluator):
         recording = Recording(
             network, self.blank_result.game_settings, self.protocol.epsilon, self.protocol.seed
         )
-        with Progress(steps) as progress:
+        with closing(recording), Progress(steps) as progress:
             recording.play(steps, progress.update)
         return recording
 
@@ -62,7 +65,7 @@ def _for_pointing(embedding: Embedding) -> dict[str, Any]:
     for moment, (x, y) in zip(embedding.moments, embedding.places.tolist(), strict=True):
         text = f"{moment.value:.3g}, at step {moment.step:,} of game {moment.game + 1}"
         if not moment.screen:
-            text += f"\n{np.array2string(moment.observation[0], precision=3, threshold=32)}"
+            text += f"\n{np.array2string(moment.observation.squeeze(), precision=3, threshold=32)}"
         dot = {"x": round(x, 4), "y": round(1 - y, 4), "colour": to_hex(colours(share(moment.value)))}
         dots.append(dot | {"text": text, "screen": moment.screen and data_url(moment.screen)})
     scale = [to_hex(colours(part / 8)) for part in range(9)]

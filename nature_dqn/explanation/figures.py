@@ -15,7 +15,7 @@ from nature_dqn.pages.page import Drawing
 from .embedding import Embedding
 from .moments import peaks
 from .recording import Moment, Recording
-from .saliency import picture_saliency, vector_saliency
+from .saliency import grid_saliency, picture_saliency, vector_saliency
 
 FIGURES = "value", "actions", "tsne", "saliency"
 COLOURS = "viridis"
@@ -55,10 +55,12 @@ def drawings(recording: Recording, embedding: Embedding | None) -> Iterator[Draw
             f"{recording.quantity}. Dots lie close where the network takes the states to be alike.",
             _tsne(embedding, recording.quantity),
         )
-    method = (
-        "one feature is put at its mean"
-        if recording.settings.vectors
-        else "one spot is blurred in all frames of the state. Each picture has its own scale, up to yellow"
+    method = {
+        "vector": "one feature is put at its mean",
+        "grid": "one cell is put at its mean, in all channels. Each grid has its own scale, up to yellow",
+    }.get(
+        recording.settings.observation,
+        "one spot is blurred in all frames of the state. Each picture has its own scale, up to yellow",
     )
     yield Drawing(
         "saliency",
@@ -135,6 +137,11 @@ def _saliency(recording: Recording, indices: list[int]) -> Figure:
             axes.set(title=f"step {moment.step:,}", xlabel="change of the outputs", ylabel="feature")
             axes.locator_params("y", integer=True)
             axes.invert_yaxis()
+        elif recording.settings.observation == "grid":
+            usual = np.mean([other.observation for other in recording.moments], axis=0)
+            usual = np.tile(usual.reshape(-1, *state.shape[1:]), (recording.settings.history, 1, 1))
+            axes.imshow(grid_saliency(recording.values, state, usual), vmin=0)
+            axes.set(title=f"step {moment.step:,}", xticks=[], yticks=[])
         else:
             _draw_screen(axes, moment, f"step {moment.step:,}", colour=False)
             heat, extent = picture_saliency(recording.values, state), axes.images[0].get_extent()
@@ -150,6 +157,10 @@ def _draw_screen(axes: Axes, moment: Moment, title: str, colour: bool = True) ->
         axes.imshow(picture if colour else picture.convert("L").convert("RGB"))
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="0.7")
+    elif moment.observation.shape[-2] > 1:  # a grid, whose channels are told apart by their weights
+        channels = moment.observation.reshape(-1, *moment.observation.shape[-2:])
+        axes.imshow(np.tensordot(np.arange(1, len(channels) + 1), channels, axes=1), "gray")
+        axes.set(xticks=[], yticks=[])
     else:
         axes.bar(range(moment.observation.size), moment.observation.ravel(), color="0.5")
         axes.locator_params("x", integer=True)

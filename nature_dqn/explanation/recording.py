@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from PIL import Image
 
 from nature_dqn.agent.history import History
 from nature_dqn.agent.network import Network
-from nature_dqn.arrays import Array, Floats
+from nature_dqn.arrays import Array, Bools, Floats
 from nature_dqn.environments.protocol import Environment, FinishedGame
 from nature_dqn.errors import InputError, RunError
 from nature_dqn.evaluation.player import Player
@@ -29,20 +29,25 @@ class Moment(NamedTuple):
     screen: bytes | None  # as PNG; an environment need not draw itself
     values: Floats  # of the actions, or a policy's probabilities
     action: int
+    mask: Bools | None = None  # of the legal actions
 
     @property
     def value(self) -> float:
-        return float(self.values.max())
+        return float(self.values.max() if self.mask is None else self.values[self.mask].max())
 
 
 class Recording:
     def __init__(self, network: Network, settings: GameSettings, epsilon: float, seed: int) -> None:
-        self.network, self.settings = network, settings
+        self.network = network
+        self.settings = settings
         self.is_policy = network.architecture.head.policy
         self.moments: list[Moment] = []
         self.first_result: FinishedGame | None = None  # None if the steps ran out first
         self._player, self._has_screens = _player(network, settings, epsilon, seed)
         self.action_names = self._player.game.action_names
+
+    def close(self) -> None:
+        self._player.close()
 
     def play(self, steps: int, on_step: Callable[[int], None]) -> None:
         for number in count():
@@ -83,9 +88,19 @@ class Recording:
         steps = count()
 
         def watch(game: Environment, state: Array, action: int) -> None:
-            screen, values = _screen(game) if self._has_screens else None, self.values(state[None])[0]
+            screen = _screen(game) if self._has_screens else None
+            values = self.values(state[None])[0]
             self.moments.append(
-                Moment(number, next(steps), game.score, state[-1].copy(), screen, values, action)
+                Moment(
+                    number,
+                    next(steps),
+                    game.score,
+                    game.observation.copy(),
+                    screen,
+                    values,
+                    action,
+                    game.mask,
+                )
             )
 
         return watch
@@ -94,11 +109,15 @@ class Recording:
 def _player(network: Network, settings: GameSettings, epsilon: float, seed: int) -> tuple[Player, bool]:
     """Return a player, and whether its game has a picture."""
     # An environment may take no render_mode, lack the library that it draws with, or draw nothing.
-    with suppress(TypeError, InputError, RunError, NotImplementedError):
+    with suppress(TypeError, InputError, RunError, NotImplementedError), ExitStack() as unless_it_draws:
         player = Player(network, settings, epsilon, (seed,), "rgb_array")
-        if player.game.picture().ndim == 3:
-            return player, True
-    return Player(network, settings, epsilon, (seed,)), not settings.vectors
+        unless_it_draws.callback(player.close)
+        if player.game.needs_reset:
+            player.game.restart()
+        player.game.picture()
+        unless_it_draws.pop_all()
+        return player, True
+    return Player(network, settings, epsilon, (seed,)), False
 
 
 def _screen(game: Environment) -> bytes:

@@ -37,6 +37,23 @@ def vector_saliency(values: QValues, state: Array, usual: Floats) -> Floats:
     return np.concatenate([_changes(values, state, one[None]) for one in altered])
 
 
+def grid_saliency(values: QValues, state: Array, usual: Floats) -> Floats:
+    """Put one cell at a time at its `usual` values, in all channels. Return the changes of the outputs.
+
+    The cells of a large grid go in blocks.
+    """
+    _, height, width = state.shape
+    rows = []
+    for row_block in np.array_split(np.arange(height), min(height, SPOTS)):
+        altered = []
+        for column_block in np.array_split(np.arange(width), min(width, SPOTS)):
+            is_inside = np.zeros((height, width), bool)
+            is_inside[np.ix_(row_block, column_block)] = True
+            altered.append(np.where(is_inside, usual, state).astype(state.dtype))
+        rows.append(_changes(values, state, np.array(altered)))
+    return np.array(rows)
+
+
 def _bells(side: int) -> Floats:
     """Return (SPOTS, side) Gaussians of height 1, evenly spaced."""
     centres, pixels = ((np.arange(count) + 0.5) / count for count in (SPOTS, side))

@@ -1,11 +1,10 @@
 """Opening a network from any file, and fitting it to a game."""
 
-from .opening import load_network, open_model
+from .opening import open_model
 from .sources import Source, run_steps, shipped_agent, source_name, weights_path
 
 __all__ = [
     "Source",
-    "load_network",
     "open_model",
     "run_steps",
     "shipped_agent",

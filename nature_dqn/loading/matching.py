@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nature_dqn.environments.atari.names import (
     ACTION_SETS,
@@ -16,8 +16,12 @@ from nature_dqn.environments.atari.names import (
 from nature_dqn.errors import InputError
 from nature_dqn.network.model import Model
 from nature_dqn.settings import GameSettings
-from nature_dqn.settings.groups import GYMNASIUM_GAME, RAM_BYTES
+from nature_dqn.settings.groups import RAM_BYTES
+from nature_dqn.settings.tasks import GYMNASIUM_GAME
 from nature_dqn.storage.paths import StrPath
+
+if TYPE_CHECKING:
+    from nature_dqn.environments.gymnasium.observations import ObservationSpec
 
 
 def fitted_to_task(model: Model, file: StrPath, given: dict[str, Any], needs_game: bool) -> Model:
@@ -27,35 +31,73 @@ def fitted_to_task(model: Model, file: StrPath, given: dict[str, Any], needs_gam
 
 
 def features_of_task(given: dict[str, Any]) -> int | None:
+    """Return how many numbers an observation has as a vector."""
     if not given.get("env"):
         return RAM_BYTES if given.get("game") else None
-    from nature_dqn.environments.from_gymnasium import features_of
+    return _observations_of(given, "vector").shape[2]
 
-    return features_of(given["env"])
+
+def _observations_of(settings: dict[str, Any], kind: str = "") -> "ObservationSpec":
+    from nature_dqn.environments.gymnasium.observations import ObservationSpec
+    from nature_dqn.environments.gymnasium.opening import borrowed
+
+    with borrowed(settings["env"], settings.get("env_kwargs", "")) as env:
+        return ObservationSpec(env, settings["env"], kind, settings.get("channel_axis", ""))
+
+
+def _carried_over(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Return those of a network's game settings that hold for the task that is given."""
+    if stored.get("env"):
+        stored = asdict(GameSettings(**stored))  # a setting that is newer than the file was not in force
+    changes_kind = (given.get("env") and not stored.get("env")) or (given.get("game") and stored.get("env"))
+    if changes_kind:
+        # An Atari game's settings do not carry over to an env, nor the reverse. A library's preprocessing
+        # does.
+        kept = ["colour"]
+        if not {"game", "env"} & stored.keys():
+            kept += ["grey", "resize", "history_start", "observation", "channels"]
+        return {name: stored[name] for name in kept if name in stored}
+    if given.get("env", stored.get("env")) != stored.get("env"):
+        return stored | {"env_kwargs": ""}
+    return stored
+
+
+def _how_it_sees_an_env(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
+    """For a network that was not trained here, or not on an env. Any image can be made to fit as a screen."""
+    if model.architecture.takes_vectors and "observation" not in settings:
+        return {"observation": "vector"}
+    spec = _observations_of(settings, settings.get("observation", ""))
+    if "observation" not in settings and spec.kind == "grid" and spec.can_be("screen"):
+        spec = _observations_of(settings, "screen")
+    return {name: value for name, value in spec.as_settings().items() if name not in ("height", "width")}
+
+
+def _measures(model: Model, settings: dict[str, Any], given: dict[str, Any]) -> dict[str, int]:
+    channels, height, width = model.architecture.input_shape
+    each = 3 if settings.get("colour") else settings.get("channels", 1)
+    if channels % each:
+        raise InputError(f"the network takes {channels} channels, but an observation has {each}")
+    measures = {"history": channels // each, "height": height, "width": width}
+    for name, measure in measures.items():
+        if given.get(name, measure) != measure:
+            raise InputError(f"{name} is {given[name]}, but the network was made for {measure}")
+    return measures
 
 
 def matched_settings(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     """Return the model's game settings under those `given`: all of them, if the game is known."""
-    measures = dict(zip(("history", "height", "width"), model.architecture.input_shape, strict=True))
-    for name, measure in measures.items():
-        if given.get(name, measure) != measure:
-            raise InputError(f"{name} is {given[name]}, but the network was made for {measure}")
-    stored = model.game_settings
-    if (given.get("env") and not stored.get("env")) or (given.get("game") and stored.get("env")):
-        # An Atari game's settings do not carry over to an env, nor the reverse. A library's preprocessing
-        # does.
-        is_library = not {"game", "env"} & stored.keys()
-        stored = {
-            name: stored[name]
-            for name in ("grey", "resize", "history_start")
-            if is_library and name in stored
-        }
-    settings: dict[str, Any] = stored | given | measures
+    stored = _carried_over(model.game_settings, given)
+    settings: dict[str, Any] = stored | given
+    if settings.get("env") and not stored.get("env"):
+        settings = _how_it_sees_an_env(model, settings) | settings
+    measures = _measures(model, settings, given)
+    settings |= measures
     if settings.get("env"):
         return asdict(replace(GameSettings(**GYMNASIUM_GAME | settings), game=""))
     if "game" not in settings:
         return settings
-    game, outputs = game_name(settings["game"]), model.architecture.head.actions
+    game = game_name(settings["game"])
+    outputs = model.architecture.head.actions
     if model.architecture.takes_vectors and measures["width"] != RAM_BYTES and not stored.get("game"):
         raise InputError(
             f"the network takes vectors of {measures['width']}, which are neither an Atari's screen nor its "

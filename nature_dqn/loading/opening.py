@@ -1,39 +1,24 @@
 """Opening a network: a weights file of ours, a run folder, or a legacy file."""
 
-import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from nature_dqn.errors import InputError, say
+from nature_dqn.errors import say
 from nature_dqn.formats.hints import Hints
 from nature_dqn.network.model import Model
 from nature_dqn.network.weights_file import read_model
 from nature_dqn.settings import GameSettings
+from nature_dqn.settings.importing import parts_of
 from nature_dqn.settings.resolve import checked_values
-from nature_dqn.storage.names import SETTINGS
 
+from .code import with_env_imported
 from .legacy import open_legacy
 from .matching import fitted_to_task, warn_of_unused_actions
 from .sources import Source, is_ours, path_of, source_name
 
-if TYPE_CHECKING:
-    from nature_dqn.agent.network import Network
-
 Say = Callable[[str], None]
-_log = logging.getLogger("nature_dqn")
-
-
-def load_network(path: Source, backend: str = "", threads: int = 0, **hints: Any) -> "Network":
-    """Return a network whose `q_values(states)` are those that its own framework gave.
-
-    Without a `backend` it is filter, or keras if the network needs that. The other keywords are `Hints`.
-    What had to be assumed is logged; what cannot be raises a ValueError.
-    """
-    from nature_dqn.agent.network import Network
-
-    return Network.for_play(open_model(path, {}, hints, say=_log.warning, needs_game=False), backend, threads)
 
 
 def open_model(
@@ -43,24 +28,31 @@ def open_model(
     backend: str = "",
     say: Say = say,
     needs_game: bool = True,
+    trust: bool = False,
 ) -> Model:
     """Return the model, with complete `game_settings` if the game is known: the file's, then those given.
 
-    With a game, what a legacy file leaves open is settled by playing it on `backend`.
+    With a game, what a legacy file leaves open is settled by playing it on `backend`. Code that a file names
+    is imported only if it is needed, and trusted.
     """
-    given, checked_hints, name = checked_values(game_settings), Hints.of(hints), source_name(source)
+    given = checked_values(game_settings)
+    given |= parts_of(given, None, trust)
+    checked_hints = Hints.of(hints)
+    name = source_name(source)
     if path_of(source) and not is_ours(Path(name)):
         model = open_legacy(Path(name), given, checked_hints, backend, say, needs_game)
     else:
-        model = _open_ours(source, given, checked_hints, say, needs_game)
+        model = _open_ours(source, name, given, checked_hints, say, needs_game, trust)
     warn_of_unused_actions(model.game_settings, given, say)
     if model.architecture.head.policy:
         say(f"{name} is not a Q-network: its outputs are a policy's logits, and the largest is played.")
     return model
 
 
-def _open_ours(source: Source, given: dict[str, Any], hints: Hints, say: Say, needs_game: bool) -> Model:
-    name, path = source_name(source), path_of(source)
+def _open_ours(
+    source: Source, name: str, given: dict[str, Any], hints: Hints, say: Say, needs_game: bool, trust: bool
+) -> Model:
+    path = path_of(source)
     if isinstance(source, str | os.PathLike):
         model = read_model(name)
     else:
@@ -69,13 +61,11 @@ def _open_ours(source: Source, given: dict[str, Any], hints: Hints, say: Say, ne
         say(f"Using {name}, from step {model.provenance.get('step', 0):,}.")
     if hints != Hints():
         say(f"{name} describes itself, so the hints for legacy files are not used.")
-    own = model.game_settings.get("env") or model.game_settings.get("game")
-    is_run = path and (path / SETTINGS).is_file()
-    if needs_game and ":" in (own or "") and not given.get("env") and not is_run:
-        raise InputError(
-            f"{name} plays {own}. A weights file never imports code: if you trust it, pass it as --env."
-        )
+    knows_task = model.game_settings.get("env") or model.game_settings.get("game")
+    trained_on = GameSettings(**model.game_settings).task if knows_task else None
+    if needs_game and not (given.get("env") or given.get("game")):
+        model = with_env_imported(model, name, path, trust)
     model = fitted_to_task(model, name, given, needs_game)
-    if own and own != (task := GameSettings(**model.game_settings).task):
-        say(f"{name} was trained on {own}, and now plays {task}.")
+    if trained_on and trained_on != (task := GameSettings(**model.game_settings).task):
+        say(f"{name} was trained on {trained_on}, and now plays {task}.")
     return model

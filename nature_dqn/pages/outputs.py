@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from nature_dqn.errors import InputError
@@ -13,8 +13,9 @@ from nature_dqn.storage.atomic import make_folder, replacing, require_free, writ
 class OutputFolder:
     """A hidden list holds the checksum of each file written. A file that was edited since is the user's."""
 
-    def __init__(self, path: Path, command: str, also_ours: Collection[str] = ()) -> None:
-        self._path, self._command, self._also_ours = path, command, also_ours
+    def __init__(self, path: Path, command: str) -> None:
+        self._path = path
+        self._command = command
         self._list = path / f".nature-dqn-{command}.json"
 
     def check(self, names: Iterable[str]) -> None:
@@ -32,7 +33,8 @@ class OutputFolder:
         """Replace what the command wrote here before. What it no longer draws would mislead, and goes."""
         self.check(files)
         make_folder(self._path)
-        earlier, now = self._ours(), [[name, _checksum(data)] for name, data in files.items()]
+        earlier = self._ours()
+        now = [[name, _checksum(data)] for name, data in files.items()]
         write_json(self._list, [*earlier.items(), *now])  # both, in case this is interrupted
         for name, data in files.items():
             with replacing(self._path / name) as partial:
@@ -48,12 +50,10 @@ class OutputFolder:
             written = {(name, checksum) for name, checksum in listed}
         except (ValueError, TypeError) as error:
             raise InputError(f"{self._list} is damaged: give another --out") from error
-        names = {name for name, _ in written} | set(self._also_ours)
+        names = {name for name, _ in written}
         present = (file for file in self._path.glob("*") if file.name in names and file.is_file())
         found = {file.name: _checksum(file.read_bytes()) for file in present}
-        return {
-            name: found[name] for name in found if (name, found[name]) in written or name in self._also_ours
-        }
+        return {name: found[name] for name in found if (name, found[name]) in written}
 
 
 def _checksum(data: bytes) -> str:

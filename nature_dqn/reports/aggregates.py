@@ -22,6 +22,10 @@ class Estimate(NamedTuple):
     high: float | None
 
 
+def mean(games: list[Floats]) -> Floats:
+    return np.asarray(np.mean([seeds.mean(axis=-1) for seeds in games], axis=0))
+
+
 def median(games: list[Floats]) -> Floats:
     """The median of the games' means."""
     return np.asarray(np.median([seeds.mean(axis=-1) for seeds in games], axis=0))

@@ -2,37 +2,28 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nature_dqn.pages.page import Drawing
 from nature_dqn.published.original import FRAMES_PER_STEP, deepmind_curve, logged_curve, logged_layer
 from nature_dqn.published.others import SOURCES, other_curve
-from nature_dqn.runs.record import Record
 from nature_dqn.settings.protocols import PROTOCOLS
 from nature_dqn.storage.names import LAYERS
 
 from . import curves
-from .curves import Curve, Point
+from .curve_panels import CurvesOf, Published, draw_panel, our_lines
+from .curves import Point
+from .custom_figures import custom_drawing
 from .groups import Group
-from .plotting import PUBLISHED_GREY, add_legend, draw_line, group_style, panels
+from .plotting import add_legend, draw_line, group_style, panels
 
-BEYOND = 1.15  # the axis ends this far past our longest run, and so does every published curve
 MOST_LAYER_GAMES = 4
 _LAYER_FIGURES = {"weight_mean": "mean |weight|", "weight_max": "largest |weight|"}
 _DASHES = dict(zip(SOURCES, ["--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (1, 3))], strict=True))
 _LOG, _DEEPMIND = "the 2015 program's log", "DeepMind's 2015 run"
 _SPREAD = "Lines are means over seeds, and bands reach from the lowest seed to the highest."
-CurvesOf = Callable[[list[Record]], list[Curve]]
-
-
-class Published(NamedTuple):
-    label: str
-    curve: Curve
-    dashes: Any = "-"
 
 
 def curve_drawings(groups: list[Group], sources: Sequence[str]) -> Iterator[Drawing]:
@@ -77,6 +68,7 @@ def curve_drawings(groups: list[Group], sources: Sequence[str]) -> Iterator[Draw
         "Whole training games, exploration included.",
         _by_game(groups, curves.training_scores, "score in training", partial(others, phase="train")),
     )
+    yield custom_drawing(groups)
     yield _layers(groups)
     yield Drawing(
         "aggregate",
@@ -95,62 +87,22 @@ def _by_game(
     groups: list[Group], curves_of: CurvesOf, quantity: str, published: Callable[[str], list[Published]]
 ) -> Figure | None:
     games = sorted({game for group in groups for game in group.games})
-    lines = {game: ours for game in games if (ours := _our_lines(groups, game, curves_of))}
+    lines = {game: ours for game in games if (ours := our_lines(groups, game, curves_of))}
     if not lines:
         return None
     figure, all_axes = panels(len(lines))
     legend: dict[str, Any] = {}
     for axes, (game, ours) in zip(all_axes, lines.items(), strict=True):
         axes.set(title=game, ylabel=quantity)
-        legend |= _draw_panel(axes, groups, ours, published(game))
+        legend |= draw_panel(axes, groups, game, ours, published(game))
     add_legend(figure, legend)
     return figure
 
 
-def _our_lines(groups: list[Group], game: str, curves_of: CurvesOf) -> dict[int, list[Point]]:
-    """Return the points of each group that has any, by its number."""
-    lines = (curves.over_seeds(curves_of(group.games.get(game, []))) for group in groups)
-    return {number: points for number, points in enumerate(lines) if points}
-
-
-def _draw_panel(
-    axes: Axes, groups: list[Group], ours: dict[int, list[Point]], published: list[Published]
-) -> dict[str, Any]:
-    """Return the lines by their labels."""
-    lines, end = {}, BEYOND * max(points[-1].x for points in ours.values())
-    unit, unit_name = (1e6, "millions") if end >= 1e6 else (1e3, "thousands")
-    for number, points in ours.items():
-        group = groups[number]
-        is_plain = group.protocol in ("2015", "greedy") or "protocol=" in group.label
-        label = group.label if is_plain else f"{group.label} ({group.protocol} protocol)"
-        lines[label] = draw_line(axes, points, unit, zorder=3, **group_style(number))
-    for label, curve, dashes in published:
-        if early := _up_to(end, curve):
-            # Rings show a curve of one point, and one that ours covers exactly.
-            logged = [place for place, point in enumerate(early) if point.x in curve]
-            rings: dict[str, Any] = {
-                "marker": "o" * (len(logged) <= 50),
-                "markevery": logged,
-                "markersize": 5,
-                "fillstyle": "none",
-            }
-            lines[label] = draw_line(axes, early, unit, color=PUBLISHED_GREY, linestyle=dashes, **rings)
-    axes.set(xlim=(0, end / unit), xlabel=f"frames ({unit_name})")
-    return lines
-
-
-def _up_to(end: float, curve: Curve) -> list[Point]:
-    """Cut a curve at `end`, so that its later heights do not stretch the axis either."""
-    points = [Point(frames, value) for frames, value in sorted(curve.items())]
-    early = [point for point in points if point.x <= end]
-    if 0 < len(early) < len(points):
-        early.append(Point(end, float(np.interp(end, *np.array(points, float).T[:2]))))
-    return early
-
-
 def _layers(groups: list[Group]) -> Drawing:
     runs = [run for group in groups for run in group.runs if run.columns(LAYERS)]
-    games = sorted({run.settings.task for run in runs}, key=lambda game: (not logged_curve(game, "v"), game))
+    tasks = {task for group in groups for task, own in group.games.items() if set(own) & set(runs)}
+    games = sorted(tasks, key=lambda game: (not logged_curve(game, "v"), game))
     caption = "The size of each layer's weights, without the biases."
     if len(games) > MOST_LAYER_GAMES:
         caption += f" These are {MOST_LAYER_GAMES} of the games: --only game=NAME shows another."
@@ -160,7 +112,7 @@ def _layers(groups: list[Group]) -> Drawing:
     layers = sorted(set(filter(None, named)), key=lambda name: (not name[-1].isdigit(), name))
     cells = [(*row, layer) for row in rows for layer in layers]
     lines = [
-        _our_lines(groups, game, partial(curves.layer_figures, column=f"{size}_{layer}"))
+        our_lines(groups, game, partial(curves.layer_figures, column=f"{size}_{layer}"))
         for game, size, layer in cells
     ]
     if not any(lines):
@@ -172,8 +124,8 @@ def _layers(groups: list[Group]) -> Drawing:
             axes.set_axis_off()
             continue
         is_alike = any(groups[number].games[game][0].settings.network == "nature" for number in ours)
-        logged = [_original(_LOG, logged_layer(game, size, layer))] * is_alike
-        legend |= _draw_panel(axes, groups, ours, logged)
+        logged = [_original(_LOG, logged_layer(game, size, layer))] if is_alike else []
+        legend |= draw_panel(axes, groups, game, ours, logged)
         axes.set(title=layer, ylabel=f"{game}\n{_LAYER_FIGURES[size]}" if layer == layers[0] else "")
     add_legend(figure, legend)
     return Drawing("layers", "Growth of the layers", caption, figure)
@@ -184,7 +136,8 @@ def _aggregate(groups: list[Group]) -> Figure | None:
     for number, group in enumerate(groups):
         if len(group.games) < 2:
             continue
-        runs, evaluations = group.runs, curves.evaluations(group.runs)
+        runs = group.runs
+        evaluations = curves.evaluations(runs)
         by_training = PROTOCOLS[group.protocol].scored_by_training or not any(evaluations)
         points, games = curves.over_games(runs, curves.training_scores(runs) if by_training else evaluations)
         if points:

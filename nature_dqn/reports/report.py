@@ -7,14 +7,15 @@ from pathlib import Path
 from nature_dqn.errors import printable, say
 from nature_dqn.pages.outputs import OutputFolder
 from nature_dqn.pages.page import PAGE, page_files
+from nature_dqn.published.others import SOURCES
 
 from .curve_figures import curve_drawings
 from .groups import grouped, relabelled
-from .released import released_files
 from .score_figures import score_drawings
 from .scores import series_of
 from .selection import find_runs
 from .tables import aggregates_table, groups_table, runs_table, scores_table
+from .task_figures import task_drawing
 from .typesetting import FORMS, footnotes_of, for_reading
 
 
@@ -33,17 +34,19 @@ def write_report(
         say(printable(reason))
     series = [one for number, group in enumerate(groups) for one in series_of(group, number)]
     tables = [scores_table(series), aggregates_table(series), groups_table(groups), runs_table(groups)]
+    tables = [table._replace(left_out=tuple(left_out)) for table in tables]
+    sources = [source for source in SOURCES if source in sources or "all" in sources]
     table_files = {
         f"{table.name}.{suffix}": form(table).encode(errors="replace")
         for table in tables
         for suffix, form in FORMS.items()
     }
-    folder = OutputFolder(out, "report", released_files(out))
+    folder = OutputFolder(out, "report")
     folder.check([PAGE, *table_files])
     footnotes = footnotes_of(tables)
     files = page_files(
         "reports/page.html",
-        chain(curve_drawings(groups, sources), score_drawings(series)),
+        chain(curve_drawings(groups, sources), score_drawings(series), [task_drawing(series)]),
         tables=[(table, for_reading(table, footnotes)) for table in tables if table.rows],
         footnotes=footnotes,
         left_out=left_out,

@@ -39,18 +39,20 @@ def score_drawings(all_series: list[Series]) -> Iterator[Drawing]:
 
 
 def _starred(series: Series) -> str:
-    return series.label + "*" * bool(series.caveats)
+    return f"{series.label}*" if series.caveats else series.label
 
 
 def _with_games(series: Series) -> str:
     count = len(series.rated)
-    return f"{_starred(series)} ({count} game{'s' * (count > 1)})"
+    return f"{_starred(series)} ({count} {'game' if count == 1 else 'games'})"
 
 
 def _footnote(by_protocol: ByProtocol, has_intervals: bool = True) -> str:
     """A figure may be shown without the tables, so it says that they qualify it."""
     shown = [series for alike in by_protocol.values() for series in alike]
-    lines = ["* With caveats: see the notes to the tables."] * any(series.caveats for series in shown)
+    lines = []
+    if any(series.caveats for series in shown):
+        lines.append("* With caveats: see the notes to the tables.")
     if has_intervals and any(len(seeds) < FEWEST_SEEDS for series in shown for seeds in series.normalised):
         lines.append(f"A group gets no interval unless every game has {FEWEST_SEEDS} seeds.")
     return "\n".join(lines)

@@ -7,14 +7,21 @@ from typing import Any
 
 from nature_dqn.environments.atari.names import game_name
 from nature_dqn.errors import InputError
-from nature_dqn.runs.record import Record
-from nature_dqn.settings.resolve import checked_values
+from nature_dqn.runs.logged_run import LoggedRun
+from nature_dqn.settings.resolve import PART_SETTINGS, checked_values
 from nature_dqn.storage.names import SETTINGS
 
-_WITH_COMMAS = "network", "action_set", "init"  # a comma in these is part of one value
+_WITH_COMMAS = (
+    "network",
+    "action_set",
+    "init",
+    "name",
+    "env_kwargs",
+    *set(PART_SETTINGS) - {"env"},
+)  # a comma in these is part of one value
 
 
-def find_runs(paths: Sequence[Path], only: Sequence[str] = ()) -> list[Record]:
+def find_runs(paths: Sequence[Path], only: Sequence[str] = ()) -> list[LoggedRun]:
     """Return the runs in or under `paths` that meet every condition, such as `game=pong,breakout`."""
     wanted, folders = _wanted_values(only), dict[Path, Path]()
     for path in paths:
@@ -24,7 +31,7 @@ def find_runs(paths: Sequence[Path], only: Sequence[str] = ()) -> list[Record]:
         folders |= {folder.resolve(): folder for folder in found}
     runs = [
         run
-        for run in map(Record, folders.values())
+        for run in map(LoggedRun, folders.values())
         if all(getattr(run.settings, name) in values for name, values in wanted.items())
     ]
     if not runs:

@@ -3,10 +3,10 @@
 from statistics import fmean
 from typing import NamedTuple
 
-from nature_dqn.runs.record import Record
+from nature_dqn.runs.logged_run import LoggedRun
 
 from .aggregates import FEWEST_SEEDS, STATISTICS, estimate
-from .groups import Group
+from .groups import Group, shown
 from .scores import Caveat, Series, scores_of
 
 Cell = str | float | None
@@ -25,20 +25,30 @@ class Table(NamedTuple):
     columns: list[str]
     rows: list[Row]
     qualified: tuple[str, ...] = ()  # a row's caveats are about the first of these columns that it fills
+    left_out: tuple[str, ...] = ()  # why each run or evaluation that the report does not use is not
 
 
 def scores_table(all_series: list[Series]) -> Table:
     rows = []
     for series in all_series:
         for result in series.results:
-            scores, paper, baseline = result.scores, result.paper, result.baseline
+            scores = result.scores
+            paper = result.paper
+            baseline = result.baseline
+            _, low, high = result.mean
             percent = fmean(result.normalised) if baseline else None
             ours: list[Cell] = [len(scores), fmean(scores), min(scores), max(scores), percent]
             papers = (paper.dqn, paper.dqn_normalized_pct) if paper else (None, None)
             cells = [result.game, series.label, *ours, *papers, *(baseline or (None, None))]
-            rows.append(Row([*cells, series.protocol, result.frames], result.caveats))
+            cells += [series.protocol, result.frames, result.steps, low, high, result.network]
+            rows.append(Row(cells, result.caveats))
     ours_columns = ["game", "group", "seeds", "score", "lowest", "highest", "% of human"]
-    caption = "The mean, lowest and highest over seeds."
+    published_columns = ["paper's DQN", "paper's %", "random", "human"]
+    caption = (
+        "The mean, lowest and highest over seeds. Low and high bound the mean's 95% bootstrap interval, from "
+        f"{FEWEST_SEEDS} seeds on. The network that was scored is a run's best, by its evaluations, or its "
+        "last."
+    )
     if any(series.rated for series in all_series):
         caption += " Random and human scores are those of the row's protocol."
     if any(series.papers for series in all_series):
@@ -47,7 +57,7 @@ def scores_table(all_series: list[Series]) -> Table:
         "scores",
         "Scores",
         caption,
-        [*ours_columns, "paper's DQN", "paper's %", "random", "human", "protocol", "frames"],
+        [*ours_columns, *published_columns, "protocol", "frames", "steps", "low", "high", "network"],
         sorted(rows, key=lambda row: str(row.cells[0])),
         ("% of human", "score"),
     )
@@ -60,7 +70,8 @@ def aggregates_table(all_series: list[Series]) -> Table:
             ours = estimate(statistic, series.normalised)
             papers = estimate(statistic, series.papers).value if series.papers else None
             cells = [series.label, len(series.rated), name, *ours, papers, series.protocol]
-            rows.append(Row(cells, series.caveats + [NO_INTERVAL] * (ours.low is None)))
+            caveats = [*series.caveats, NO_INTERVAL] if ours.low is None else series.caveats
+            rows.append(Row(cells, caveats))
     return Table(
         "aggregates",
         "Over all games",
@@ -75,7 +86,7 @@ def aggregates_table(all_series: list[Series]) -> Table:
 def groups_table(groups: list[Group]) -> Table:
     def row(group: Group) -> Row:
         first = [group.traits[name] for name in ("preset", "protocol", "backend")]
-        others = [f"{name}={value}" for name, value in list(group.traits.items())[len(first) :]]
+        others = [shown(name, value) for name, value in list(group.traits.items())[len(first) :]]
         return Row([group.label, len(group.runs), *first, ", ".join(others) or "none"])
 
     return Table(
@@ -88,20 +99,28 @@ def groups_table(groups: list[Group]) -> Table:
 
 
 def runs_table(groups: list[Group]) -> Table:
-    def row(label: str, run: Record) -> Row:
-        settings, name = run.settings, run.folder.resolve().name
-        cells: list[Cell] = [name, label, settings.task, settings.seed, run.steps, settings.steps]
+    def row(label: str, task: str, run: LoggedRun) -> Row:
+        settings = run.settings
+        cells: list[Cell] = [run.folder.resolve().name, label, task, settings.seed, run.steps, settings.steps]
         if not (scores := scores_of(run)):
-            return Row([*cells, None, "none yet"])
+            return Row([*cells, None, "none yet", None])
         score = scores[0]
-        how = [score.protocol * (score.protocol != "2015"), score.departures]
-        how += ["step unknown" * (score.frames is None)]
-        return Row([*cells, score.value, ", ".join(filter(None, how)) or "the paper's"])
+        how = [] if score.protocol == "2015" else [score.protocol]
+        if score.departures:
+            how.append(score.departures)
+        if score.steps is None:
+            how.append("step unknown")
+        return Row([*cells, score.value, ", ".join(how) or "the paper's", score.network])
 
     return Table(
         "runs",
         "Runs",
         "A step is one decision of the agent.",
-        ["run", "group", "game", "seed", "steps logged", "steps planned", "score", "protocol"],
-        [row(group.label, run) for group in groups for run in group.runs],
+        ["run", "group", "game", "seed", "steps logged", "steps planned", "score", "protocol", "network"],
+        [
+            row(group.label, task, run)
+            for group in groups
+            for task, runs in group.games.items()
+            for run in runs
+        ],
     )

@@ -4,7 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import NamedTuple
+
+from nature_dqn.console.numbers import score_text
 
 from .tables import Cell, Table
 
@@ -41,7 +44,7 @@ def for_reading(table: Table, footnotes: list[str]) -> list[list[Entry]]:
         marks = tuple(sorted({footnotes.index(caveat.footnote) + 1 for caveat in row.caveats}))
         lines.append(
             [
-                Entry(_shown(cells[name]), _is_number(cells[name]), marks * (name == marked))
+                Entry(_shown(cells[name]), _is_number(cells[name]), marks if name == marked else ())
                 for name in columns
             ]
         )
@@ -59,6 +62,9 @@ def as_csv(table: Table) -> str:
             )
         place = table.columns.index("protocol")  # where version 0.1's columns end
         lines = [[*line[:place], *more, *line[place:]] for line, more in zip(lines, caveats, strict=True)]
+    if table.left_out:  # in a column, as a line of its own would not be a row of the table
+        notes = ["left out of this report", "; ".join(table.left_out)]
+        lines = [[*line, note] for line, note in zip_longest(lines, notes[: len(lines)])]
     # A spreadsheet would run text that starts like a formula, so that gets an apostrophe.
     csv.writer(text := io.StringIO()).writerows(
         [re.sub(r"^(?=\s*[=+\-@])", "'", cell) if isinstance(cell, str) else cell for cell in line]
@@ -106,8 +112,9 @@ def _marked_up(
     footnotes = footnotes_of([table])
     lines = for_reading(table, footnotes)
     notes = [f"{superscript.format(n)} {escaped(_shown(note))}" for n, note in enumerate(footnotes, 1)]
+    left_out = [escaped(_shown(f"{reason}.")) for reason in table.left_out]
     numeric = [entry.is_number for entry in lines[0]]
-    return [list(map(cell, line)) for line in lines], numeric, [escaped(table.caption), *notes]
+    return [list(map(cell, line)) for line in lines], numeric, [escaped(table.caption), *notes, *left_out]
 
 
 def _is_number(cell: Cell) -> bool:
@@ -115,4 +122,6 @@ def _is_number(cell: Cell) -> bool:
 
 
 def _shown(cell: Cell) -> str:
-    return "" if cell is None else f"{cell:,.1f}" if isinstance(cell, float) else " ".join(str(cell).split())
+    if cell is None:
+        return ""
+    return score_text(cell, thousands=",") if isinstance(cell, float) else " ".join(str(cell).split())

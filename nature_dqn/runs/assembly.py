@@ -1,29 +1,28 @@
-"""The one place where settings become an agent."""
-
-from typing import Any
-
-import numpy as np
+"""The one place where settings become an agent. The built-in behaviours are parts, as a user's are."""
 
 from nature_dqn.agent.actor import Actor
 from nature_dqn.agent.agent import Agent
 from nature_dqn.agent.history import History
 from nature_dqn.agent.learner import Learner
+from nature_dqn.agent.policies import POLICY, epsilon_greedy
+from nature_dqn.agent.prefetching import PrefetchingAgent
 from nature_dqn.agent.replay.frames import FrameStore
 from nature_dqn.agent.replay.memory import ReplayMemory
 from nature_dqn.agent.replay.prioritized import PrioritizedSampler
-from nature_dqn.agent.replay.replay import Replay, Rewards
-from nature_dqn.agent.replay.sampling import LatestSampler, UniformSampler
+from nature_dqn.agent.replay.replay import Replay
+from nature_dqn.agent.replay.rewards import REWARD_RULE, Rewards, as_clamped
+from nature_dqn.agent.replay.sampling import SAMPLER, UniformSampler, latest_transitions
 from nature_dqn.agent.schedules import Schedule
-from nature_dqn.errors import InputError
+from nature_dqn.agent.transforms import TRANSFORM, unchanged
+from nature_dqn.agent.update import Updater
+from nature_dqn.machine.jobs import SMALLEST_NETWORK
 from nature_dqn.network.catalogue import build_architecture
 from nature_dqn.network.initializers import initial_weights
 from nature_dqn.network.model import Model
+from nature_dqn.parts import Function
+from nature_dqn.parts.plugged import Kind, Plugged
 from nature_dqn.randomness import TorchRandom
-from nature_dqn.settings import LearnerSettings, Settings, resolve
-from nature_dqn.settings.groups import NetworkSettings
-
-_LEARNER_KEYWORDS = {"config", "preset", "seed", "history", "height", "width"}
-_LEARNER_KEYWORDS |= {*NetworkSettings.names(), *LearnerSettings.names()}
+from nature_dqn.settings import Settings
 
 
 def fresh_model(settings: Settings, actions: int, rng: TorchRandom) -> Model:
@@ -31,41 +30,51 @@ def fresh_model(settings: Settings, actions: int, rng: TorchRandom) -> Model:
     return Model(architecture, initial_weights(architecture, settings, rng))
 
 
+def make_agent(learner: Learner, settings: Settings, rng: TorchRandom, prefetch: bool | None = None) -> Agent:
+    """Left out, `prefetch` is on where it pays."""
+    history = History(settings.history, settings.history_start)
+    policy = _part(POLICY, epsilon_greedy, settings, rng)
+    actor = Actor(learner.q_values, learner.architecture.head.actions, history, rng, policy)
+    updater = Updater(learner, make_replay(settings, rng), _part(TRANSFORM, unchanged, settings, rng))
+    if prefetch is None:
+        prefetch = settings.thread_count > 1 and learner.architecture.size >= SMALLEST_NETWORK
+    return (PrefetchingAgent if prefetch else Agent)(actor, updater, _schedule(settings))
+
+
 def make_memory(settings: Settings) -> ReplayMemory:
-    frames = FrameStore(
-        settings.capacity, (settings.height, settings.width), "float32" if settings.vectors else "uint8"
-    )
+    frames = FrameStore(settings.capacity, settings.observation_shape, settings.observation_type)
     return ReplayMemory(frames, settings.history, settings.history_start, settings.n_step, settings.discount)
 
 
-def make_sampler(memory: ReplayMemory, settings: Settings, rng: TorchRandom) -> UniformSampler:
-    shared = memory, rng, settings.batch_size, settings.draw_size
-    if settings.prioritized:
-        return PrioritizedSampler(*shared, settings.priority_alpha, settings.beta_start, settings.beta_steps)
-    return UniformSampler(*shared) if settings.replay else LatestSampler(*shared)
-
-
-def make_agent(learner: Learner, settings: Settings, rng: TorchRandom) -> Agent:
-    history = History(settings.history, settings.history_start)
-    actor = Actor(learner.q_values, learner.architecture.head.actions, history, rng)
+def make_replay(settings: Settings, rng: TorchRandom) -> Replay:
     memory = make_memory(settings)
-    rewards = Rewards(settings.min_reward, settings.max_reward, settings.rescale_rewards)
-    replay = Replay(memory, make_sampler(memory, settings, rng), rewards, settings.validation_size)
-    schedule = Schedule(**{name: getattr(settings, name) for name in Schedule.__annotations__})
-    return Agent(actor, replay, learner, schedule)
-
-
-def create_learner(actions: int, **settings: Any) -> Learner:
-    """Return a learner with fresh weights, for a training loop of your own.
-
-    The keywords are the settings of the network, the backend and the update. A `preset` gives those too.
-    """
-    if isinstance(actions, bool) or not isinstance(actions, int | np.integer) or actions < 1:
-        raise InputError(f"actions must be the number of actions, not {actions!r}")
-    resolved = resolve(**settings)
-    if unused := sorted(settings.keys() - _LEARNER_KEYWORDS):
-        raise InputError(
-            f"{', '.join(unused)}: only `train` uses this. A learner makes one-step updates from the "
-            "batches that it is given, and copies its target network when you call copy_to_target()."
+    reward_rule = _part(REWARD_RULE, as_clamped, settings, rng)
+    rewards = Rewards(settings.min_reward, settings.max_reward, settings.rescale_rewards, reward_rule)
+    uniform = UniformSampler(memory, rng, settings.draw_size)
+    built_in: Function = uniform
+    if settings.prioritized:
+        built_in = PrioritizedSampler(
+            memory, rng, settings.priority_alpha, settings.beta_start, settings.beta_steps
         )
-    return Learner(fresh_model(resolved, int(actions), TorchRandom(resolved.seed)), resolved, resolved.seed)
+    elif not settings.replay:
+        built_in = latest_transitions
+    sampler = _part(SAMPLER, built_in, settings, rng)
+    return Replay(memory, rewards, sampler, uniform, settings.batch_size, settings.validation_size)
+
+
+def _part(kind: Kind, built_in: Function, settings: Settings, rng: TorchRandom) -> Plugged:
+    own = getattr(settings, kind.setting)
+    return kind.plug_in(own, settings.seed) if own else kind.built_in(built_in, rng)
+
+
+def _schedule(settings: Settings) -> Schedule:
+    return Schedule(
+        learn_start=settings.learn_start,
+        update_every=settings.update_every,
+        update_repeats=settings.update_repeats,
+        target_every=settings.target_every,
+        copies_after_each_update=settings.target_tau < 1 and settings.target_every == settings.update_every,
+        epsilon_start=settings.epsilon_start,
+        epsilon_end=settings.epsilon_end,
+        epsilon_steps=settings.epsilon_steps,
+    )

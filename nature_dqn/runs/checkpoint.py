@@ -1,6 +1,6 @@
 """Checkpoints. Replacing state.h5 commits one: all that it names is on disk before, and stays until after.
 
-network.h5      the layers and first weights; written once
+network.h5      the layers and initial weights; written once
 replay/N.h5     a sealed chunk of frames; written once
 state.h5        everything else, and each chunk's checksum
 """
@@ -15,16 +15,20 @@ from nature_dqn.storage.names import STATE
 from nature_dqn.storage.tree import read_tree, write_tree
 
 from .folder import RunFolder
-from .migration import from_version_1
+from .migration import from_version_1, from_version_2
 
-VERSION, _CHUNK_VERSION = 2, 1
-_KIND, _CHUNK_KIND = "checkpoint", "replay chunk"
+_KIND = "checkpoint"
+VERSION = 3
+_CHUNK_KIND = "replay chunk"
+_CHUNK_VERSION = 1
 
 
 class Checkpoint:
     def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
         self._state = folder / STATE
-        self._network, self._replay = self._state.with_name("network.h5"), self._state.with_name("replay")
+        self._network = self._state.with_name("network.h5")
+        self._replay = self._state.with_name("replay")
         self._checksums: dict[str, str] = {}  # of the chunks in the committed checkpoint
 
     def begin(self, model: Model) -> None:
@@ -44,7 +48,7 @@ class Checkpoint:
             path.unlink()
 
     def read_state(self) -> StateDict:
-        state = read_tree(self._state, _KIND, VERSION, migrations={1: from_version_1})
+        state = read_tree(self._state, _KIND, VERSION, migrations={1: from_version_1, 2: from_version_2})
         self._checksums = state["chunks"]
         return state
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from nature_dqn.console.numbers import score_text
 from nature_dqn.console.progress import Progress
 from nature_dqn.console.silence import discard
 from nature_dqn.errors import say
@@ -9,7 +10,7 @@ from nature_dqn.published.original import deepmind_curve, logged_curve
 from nature_dqn.settings.changes import is_2015_agent
 
 from .events import Evaluation, Row, Tick
-from .introduction import introduction
+from .introduction import introduction, what_the_network_sees
 from .training import Training
 
 
@@ -18,18 +19,22 @@ class Display(Progress):
 
     def __init__(self, training: Training, quiet: bool, on_closed: Callable[[], None]) -> None:
         super().__init__(training.settings.steps, start=training.agent.steps)
-        self._training, self._quiet, self._on_closed = training, quiet, on_closed
+        self._training = training
+        self._quiet = quiet
+        self._on_closed = on_closed
         self._evaluation_step = 0
         self.opening = "warm-up", training.settings.learn_start
         if not quiet:
             platform = training.agent.learner.backend.platform()
-            self.tell("\n".join(introduction(training.settings, training.agent.steps, platform)))
+            lines = introduction(training.settings, training.agent.steps, platform)
+            self.tell("\n".join([what_the_network_sees(training.game), *lines]))
 
     def show(self, event: Row | Tick) -> None:
         if self._quiet:
             return
         if isinstance(event, Tick):
-            self._evaluation_step, self.is_paused = event.evaluation_step, event.evaluation_step > 0
+            self._evaluation_step = event.evaluation_step
+            self.is_paused = event.evaluation_step > 0
             self._output(self.update, self._training.agent.steps, self._status)
         elif isinstance(event, Evaluation):
             settings = self._training.settings
@@ -47,21 +52,28 @@ class Display(Progress):
             self._on_closed()
 
     def _status(self) -> str:
-        training, statistics = self._training, self._training.statistics
+        training = self._training
+        statistics = training.statistics
         if self._evaluation_step:
             return f"evaluating {self._evaluation_step:,}/{training.settings.eval_steps:,}"
-        figures = (
-            ("ε", training.agent.schedule.epsilon(training.agent.steps), ".2f"),
-            ("score", statistics.recent_score, ".1f"),
-            ("loss", statistics.recent_loss, ".3g"),
-            ("Q", statistics.recent_q, ".3f"),
-        )
-        return "  ".join(f"{name} {value:{form}}" for name, value, form in figures if value is not None)
+        figures = [f"ε {training.agent.schedule.epsilon(training.agent.steps):.2f}"]
+        if statistics.recent_score is not None:
+            figures.append(f"score {score_text(statistics.recent_score)}")
+        if statistics.recent_loss is not None:
+            figures.append(f"loss {statistics.recent_loss:.3g}")
+        if statistics.recent_q is not None:
+            figures.append(f"Q {statistics.recent_q:.3f}")
+        return "  ".join(figures)
 
 
 def _outcome(event: Evaluation) -> str:
-    score = "no game finished" if event.score is None else f"score {event.score:.2f} in {event.games} games"
-    return score + ("" if event.v is None else f", V {event.v:.3f}, TD error {event.td_error:.4f}")
+    text = "no game finished"
+    if event.score is not None:
+        score = f"{event.score:.2f}" if abs(event.score) >= 1 or not event.score else score_text(event.score)
+        text = f"score {score} in {event.games} games"
+    if event.v is not None:
+        text += f", V {event.v:.3f}, TD error {event.td_error:.4f}"
+    return text
 
 
 def _original_at(game: str, step: int) -> str:

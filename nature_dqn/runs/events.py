@@ -1,6 +1,8 @@
-"""What the training loop reports. Each event but `Tick` is a row of a CSV file, with these columns."""
+"""What the training loop reports. All but `Tick` and `Updated` are rows of CSV files, with these columns."""
 
 from typing import NamedTuple
+
+from nature_dqn.arrays import Floats, Ints
 
 
 class Episode(NamedTuple):
@@ -32,7 +34,7 @@ class Evaluation(NamedTuple):
     td_error: float | None
 
 
-class Layers(NamedTuple):
+class LayerFigures(NamedTuple):
     step: int
     figures: dict[str, float | None]  # the further columns, which depend on the network
 
@@ -45,6 +47,16 @@ class Custom(NamedTuple):
     value: float
 
 
+class Updated(NamedTuple):
+    """One update. Only callbacks that ask for these are shown them."""
+
+    step: int
+    update: int  # counted from 1
+    loss: float
+    indices: Ints  # of the batch's transitions
+    errors: Floats  # of each
+
+
 class Tick(NamedTuple):
     """A point at which the run can be saved or stopped."""
 
@@ -52,4 +64,4 @@ class Tick(NamedTuple):
     checkpoint_due: bool = False
 
 
-Row = Episode | Report | Evaluation | Layers | Custom
+Row = Episode | Report | Evaluation | LayerFigures | Custom | Updated

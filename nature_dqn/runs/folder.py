@@ -6,7 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from nature_dqn.errors import InputError
-from nature_dqn.settings import Settings, to_toml
+from nature_dqn.parts.part import bare_name
+from nature_dqn.settings import Settings
+from nature_dqn.settings.record import Record, to_toml
 from nature_dqn.storage.atomic import replacing
 from nature_dqn.storage.names import (
     BEST,
@@ -22,9 +24,10 @@ from nature_dqn.storage.names import (
 )
 
 
-def folder_name(settings: Settings, *details: str) -> str:
-    task = settings.task.strip("<>").rpartition(":")[2]
-    return re.sub(r"[^\w=.,+-]", "_", "-".join([task, settings.preset, *details, f"seed{settings.seed}"]))
+def folder_name(task: str, preset: str, seed: int, *details: str) -> str:
+    """Return TASK-PRESET-DETAILS-seedN, in characters that every file system takes."""
+    name = "-".join([bare_name(task).strip("<>"), preset, *filter(None, details), f"seed{seed}"])
+    return re.sub(r"[^\w=.,+-]", "_", name)
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class RunFolder:
     @classmethod
     def unused(cls, settings: Settings) -> "RunFolder":
         """Make runs/GAME-PRESET-seedN, with a further number if that is taken."""
+        name = folder_name(settings.env or settings.game, settings.preset, settings.seed, settings.name[:50])
         for attempt in count(1):
-            name = folder_name(settings)
             folder = cls(Path("runs", name if attempt == 1 else f"{name}-{attempt}"))
             try:
                 folder.path.mkdir(parents=True)
@@ -63,6 +66,6 @@ class RunFolder:
             if (self / name).exists():
                 raise InputError(f"{self} already holds a run's {name}: choose another --out")
 
-    def write_settings(self, settings: Settings) -> None:
+    def write_settings(self, settings: Settings, record: Record) -> None:
         with replacing(self / SETTINGS) as partial:
-            partial.write_text(to_toml(settings), "utf-8")
+            partial.write_text(to_toml(settings, record), "utf-8")

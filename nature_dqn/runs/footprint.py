@@ -1,11 +1,16 @@
 """Whether a run's replay will fit in memory, found out before it starts."""
 
+import math
+from contextlib import closing
 from functools import cache
+
+import numpy as np
 
 from nature_dqn.agent.replay.frames import FrameStore
 from nature_dqn.agent.replay.memory import SLOT
 from nature_dqn.environments.factory import make_environment
 from nature_dqn.errors import InputError
+from nature_dqn.evaluation.parallel import helpers_bytes
 from nature_dqn.machine.resources import available_bytes
 from nature_dqn.randomness import stream
 from nature_dqn.settings import GameSettings, Settings
@@ -13,37 +18,49 @@ from nature_dqn.settings import GameSettings, Settings
 SAMPLE_STEPS = 200
 GROWTH = 1.5  # good play reaches busier screens than the first seconds of random play
 SMALL_REPLAY = 10_000_000  # bytes before compression; not worth measuring
+PRIORITY_BYTES = 16
 WORKING_BYTES = {"filter": 500_000_000}  # the process without its replay
 OTHER_WORKING_BYTES = 1_500_000_000
 
 
+def _raw_bytes(settings: Settings) -> int:
+    return math.prod(settings.observation_shape) * np.dtype(settings.observation_type).itemsize
+
+
 def bytes_per_transition(settings: Settings) -> float:
-    raw = settings.height * settings.width * (4 if settings.vectors else 1)
-    if raw * min(settings.capacity, settings.steps) < SMALL_REPLAY or settings.vectors:
+    """Measuring takes steps in the environment, which may be a device, so it is done only when it matters."""
+    raw = _raw_bytes(settings)
+    uncompressed = raw * min(settings.capacity, settings.steps)
+    if uncompressed < (available_bytes() / 2 if settings.env else SMALL_REPLAY):
         return raw
     frame = _compressed_frame_bytes(GameSettings(**settings.part(GameSettings)))
-    return GROWTH * frame + 3 * SLOT.itemsize + 16 * settings.prioritized
+    priority = PRIORITY_BYTES if settings.prioritized else 0
+    return min(GROWTH * frame, raw) + 3 * SLOT.itemsize + priority
 
 
 @cache
 def _compressed_frame_bytes(settings: GameSettings) -> float:
-    game, rng = make_environment(settings), stream(0, "footprint")
-    frames = FrameStore(SAMPLE_STEPS, (settings.height, settings.width))
-    step = game.restart()
-    for _ in range(SAMPLE_STEPS):
-        step = game.restart() if step.terminal else game.step(int(rng.integers(len(game.actions))))
-        frames.add(step.observation)
+    rng = stream(0, "footprint")
+    frames = FrameStore(SAMPLE_STEPS, settings.observation_shape, settings.observation_type)
+    with closing(make_environment(settings)) as game:
+        step = game.restart()
+        for _ in range(SAMPLE_STEPS):
+            legal = np.arange(len(game.actions)) if game.mask is None else np.flatnonzero(game.mask)
+            step = game.restart() if step.terminal else game.step(int(rng.choice(legal)))
+            frames.add(step.observation)
     return frames.nbytes / SAMPLE_STEPS
 
 
 def needed_bytes(settings: Settings) -> int:
     """Estimate the most memory that a run will take."""
     replay = bytes_per_transition(settings) * min(settings.capacity, settings.steps)
-    return int(replay) + WORKING_BYTES.get(settings.backend, OTHER_WORKING_BYTES)
+    helpers = 0 if settings.env else helpers_bytes(settings.backend, settings.thread_count)
+    return int(replay) + WORKING_BYTES.get(settings.backend, OTHER_WORKING_BYTES) + helpers
 
 
 def check_fits(settings: Settings) -> None:
-    each, available = bytes_per_transition(settings), available_bytes()
+    each = bytes_per_transition(settings)
+    available = available_bytes()
     working = WORKING_BYTES.get(settings.backend, OTHER_WORKING_BYTES)
     fitting = max(1_000, int((available - working) / each))
     # The slots' small table is reserved whole, even by a run too short to fill it.

@@ -1,23 +1,24 @@
 """The CSV logs and TensorBoard events. Rows reach the file whole, as they happen."""
 
-import csv
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from nature_dqn.errors import InputError, RunError
 from nature_dqn.storage.atomic import replacing
 from nature_dqn.storage.board import Board
+from nature_dqn.storage.csv_files import CsvError, read_header, read_rows
 from nature_dqn.storage.names import CUSTOM, EPISODES, EVALUATIONS, LAYERS, PROGRESS, TENSORBOARD
 
-from .events import Custom, Episode, Evaluation, Layers, Report, Row
+from .events import Custom, Episode, Evaluation, LayerFigures, Report, Row
 from .folder import RunFolder
 
 FILES: dict[type[Row], str] = {
     Report: PROGRESS,
     Episode: EPISODES,
     Evaluation: EVALUATIONS,
-    Layers: LAYERS,
+    LayerFigures: LAYERS,
     Custom: CUSTOM,
 }
 CHARTS: dict[type[Row], tuple[str, tuple[str, ...]]] = {
@@ -27,41 +28,41 @@ CHARTS: dict[type[Row], tuple[str, tuple[str, ...]]] = {
 }
 
 
-class Table:
+class _Line(NamedTuple):
+    step: float
+    text: str
+
+
+class LogFile:
     """One log, as it stood at a checkpoint. Later rows are in no checkpoint, and will come again."""
 
     def __init__(self, path: Path, columns: Sequence[str], step: int, rows: int) -> None:
         """Read the file, which had `rows` rows at `step`. One that cannot be continued is refused."""
-        self._path, self._columns = path, list(columns)
-        numbered = self._read() if path.exists() else []
-        kept = sorted((entry for entry in numbered if entry[0] <= step), key=lambda entry: entry[0])
-        while len(kept) > rows and kept[-1][0] == step:  # an evaluation that is done again
+        self._path = path
+        self._columns = list(columns)
+        stored = self._read() if path.exists() else []
+        kept = sorted((line for line in stored if line.step <= step), key=lambda line: line.step)
+        while len(kept) > rows and kept[-1].step == step:  # an evaluation that is done again
             kept.pop()
-        self._kept, self.rows = [line for _, line in kept], len(kept)
+        self._kept = [line.text for line in kept]
+        self.rows = len(kept)
 
-    def _read(self) -> list[tuple[float, str]]:
-        """Return each row's step and text."""
-        columns, numbered = self._columns, []
+    def _read(self) -> list[_Line]:
+        lines = []
         try:
-            reader = csv.reader(self._path.read_text("utf-8-sig").splitlines())
-            rows = ([cell.strip() for cell in row] for row in reader if any(map(str.strip, row)))
-            if next(rows, columns) != columns:
-                raise ValueError(f"its first line must be {','.join(columns)}")
-            for row in rows:
-                if len(row) != len(columns):
-                    raise ValueError(f"line {reader.line_num} has {len(row)} cells, not {len(columns)}")
-                numbers = {
-                    name: float(cell)
-                    for name, cell in zip(columns, row, strict=True)
-                    if cell and name != "name"
-                }
-                numbered.append((numbers["step"], ",".join(row)))
-        except (OSError, ValueError, KeyError, csv.Error) as error:
+            if read_header(self._path) not in (self._columns, []):
+                raise CsvError(self._path, f"its first line must be {','.join(self._columns)}")
+            for row in read_rows(self._path):
+                for name, cell in row.cells.items():
+                    if cell and name != "name":
+                        row.number(name)
+                lines.append(_Line(row.number("step"), ",".join(row.cells.values())))
+        except CsvError as error:
             raise InputError(
-                f"cannot continue {self._path}, which another program may have saved: {error}. "
+                f"cannot continue {self._path}, which another program may have saved: {error.reason}. "
                 "Nothing was changed. Mend it, or move it away to start that log afresh."
             ) from error
-        return numbered
+        return lines
 
     def write_kept_rows(self) -> None:
         with replacing(self._path) as partial:
@@ -71,10 +72,7 @@ class Table:
         self._kept = []
 
     def append(self, row: Iterable[object]) -> None:
-        cells = (
-            "" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell) for cell in row
-        )
-        line = (",".join(cells) + "\n").encode()
+        line = (",".join(map(_cell, row)) + "\n").encode()
         try:
             with self._path.open("ab", buffering=0) as file:
                 end = file.tell()
@@ -90,6 +88,12 @@ class Table:
             os.fsync(file.fileno())
 
 
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
 class Logs:
     """All of a run's logs. None is written to until all have been read."""
 
@@ -99,27 +103,29 @@ class Logs:
         columns = {name: list(kind._fields) for kind, name in FILES.items()} | {LAYERS: ["step", *layers]}
         if not custom and CUSTOM not in rows:
             del columns[CUSTOM]
-        self._tables = {
-            name: Table(folder / name, columns[name], step, rows.get(name, 0)) for name in columns
+        self._files = {
+            name: LogFile(folder / name, columns[name], step, rows.get(name, 0)) for name in columns
         }
-        for table in self._tables.values():
-            table.write_kept_rows()
+        for file in self._files.values():
+            file.write_kept_rows()
         self._board = Board(folder / TENSORBOARD, step + 1)
 
     def append(self, row: Row) -> None:
-        if isinstance(row, Layers):
-            section, points = "layers", row.figures
+        if isinstance(row, LayerFigures):
+            section = "layers"
+            points = row.figures
         elif isinstance(row, Custom):
-            section, points = "custom", {row.name: row.value}
+            section = "custom"
+            points = {row.name: row.value}
         else:
             section, names = CHARTS[type(row)]
             points = {name: getattr(row, name) for name in names}
-        self._tables[FILES[type(row)]].append(
-            [row.step, *points.values()] if isinstance(row, Layers) else row
+        self._files[FILES[type(row)]].append(
+            [row.step, *points.values()] if isinstance(row, LayerFigures) else row
         )
         self._board.add(row.step, {f"{section}/{name}": value for name, value in points.items()})
 
     def synced_rows(self) -> dict[str, int]:
-        for table in self._tables.values():
-            table.sync()
-        return {name: table.rows for name, table in self._tables.items()}
+        for file in self._files.values():
+            file.sync()
+        return {name: file.rows for name, file in self._files.items()}

@@ -1,7 +1,10 @@
 """Checkpoints of earlier format versions, brought up to date."""
 
+from dataclasses import asdict
+
 from nature_dqn.arrays import StateDict
 from nature_dqn.randomness import TorchRandom, stream
+from nature_dqn.settings import released
 
 
 def from_version_1(state: StateDict) -> StateDict:
@@ -11,7 +14,8 @@ def from_version_1(state: StateDict) -> StateDict:
     training["rng"] = TorchRandom(int(seed)).state()
     state["platforms"][-1]["platform"]["random stream"] = "NumPy's"
 
-    agent, previous = training["agent"], training["agent"]["previous"]
+    agent = training["agent"]
+    previous = agent["previous"]
     replay = {name: agent[name] for name in ("memory", "sampler", "validation")} | {
         "drawn": _minibatches(agent["minibatches"], state["settings"]["batch_size"]),
         "choice": previous and [previous[name] for name in ("observation", "action", "end")],
@@ -20,6 +24,33 @@ def from_version_1(state: StateDict) -> StateDict:
     training["agent"] = agent | {"actor": agent["history"], "replay": replay}
     training["statistics"] = training.pop("tally")
     return state | {"callbacks": []}
+
+
+def from_version_2(state: StateDict) -> StateDict:
+    """Version 2 had no record and no masks, and no part had a state."""
+    settings = released.completed(state["settings"] | {"callbacks": state["callbacks"]})
+    state["settings"] = asdict(settings)
+    state["record"] = asdict(released.inferred_record(settings, state["platforms"]))
+    state["callbacks"] = []
+    state["parts_when_saved"] = None
+    # An episode's end cost a step in any environment, and repeated updates shared their noise and soft copy.
+    repeats_differ = settings.update_repeats > 1 and (settings.noisy or settings.target_tau < 1)
+    if settings.env or repeats_differ:
+        state["platforms"][-1]["platform"]["order of steps"] = "0.2's"
+
+    training = state["training"]
+    training["mask"] = None
+    agent = training["agent"]
+    agent["transform"] = {}
+    agent["actor"]["policy"] = {}
+    agent["learner"]["target_rule"] = {}
+    agent["learner"]["optimizer_updates"] = agent["learner"]["updates"]
+    replay = agent["replay"]
+    replay["memory"]["masks"] = None
+    replay["reward_rule"] = {}
+    replay["uniform"] = {"left": replay["sampler"]["left"]}
+    replay["sampler"] = {"own": replay["sampler"]}
+    return state
 
 
 def _minibatches(stored: StateDict, size: int) -> list[StateDict]:

@@ -1,25 +1,23 @@
 """A run: the training loop, with its events turned into logs, networks and checkpoints."""
 
-import platform
 import shlex
 from contextlib import closing
-from dataclasses import asdict
-from importlib.metadata import version
-
-import llvmlite.binding
+from dataclasses import asdict, replace
 
 from nature_dqn.arrays import StateDict
-from nature_dqn.errors import InputError, RunError, say
+from nature_dqn.environments.faults import came_from_environment, is_in_environment
+from nature_dqn.errors import RunError, say
 from nature_dqn.network.weights_file import first_not_finite, save_model
-from nature_dqn.parts import Part, fingerprint, is_function_name, load_part
+from nature_dqn.settings.record import Record, fingerprints_of
 from nature_dqn.storage.atomic import write_json
 from nature_dqn.storage.names import BEST, KEPT_WEIGHTS, VERSIONS, WEIGHTS
 
 from . import layer_log
-from .callbacks import KINDS, Event
+from .callbacks import Callbacks
 from .checkpoint import Checkpoint
 from .display import Display
-from .events import Evaluation, Row, Tick
+from .events import Evaluation, Row, Tick, Updated
+from .exactness import Stretches
 from .folder import RunFolder
 from .logs import Logs
 from .signals import BROKEN_PIPE, Stopped, noted_signals
@@ -27,64 +25,49 @@ from .training import Training
 
 
 class Run:
-    """A training and its folder."""
+    """A training and its folder. Call `begin` or `restore`, and then `go`."""
 
-    def __init__(
-        self,
-        folder: RunFolder,
-        training: Training,
-        callbacks: list[Part],
-        checkpoint: Checkpoint | None = None,
-    ) -> None:
-        self.folder, self.training, self.settings = folder, training, training.settings
-        self._callbacks, self._checkpoint = callbacks, checkpoint or Checkpoint(folder)
+    folder: RunFolder
+
+    def __init__(self, training: Training, record: Record) -> None:
+        self.training = training
+        self.settings = training.settings
         self.best_score: float | None = None
+        self._record = record
+        self._callbacks = Callbacks(training)
+        self._stretches = Stretches(training)
         self._log_rows: dict[str, int] = {}
-        self._platforms = [{"from_step": 0, "platform": self._platform()}]
 
-    def _platform(self) -> dict[str, str]:
-        """All that must stay the same for a resumed run to be bit for bit the same."""
-        own = {name: getattr(self.settings, name) for name in ("env", "target_rule")}
-        return {
-            **{package: version(package) for package in ("nature-dqn", "numpy")},
-            "random stream": "2015's",
-            **self.training.game.platform(),
-            "machine": platform.machine(),
-            "processor": llvmlite.binding.get_host_cpu_name(),
-            "backend": self.settings.backend,
-            **self.training.agent.learner.backend.platform(),
-            **{
-                f"{name} source": fingerprint(load_part(name, text))
-                for name, text in own.items()
-                if is_function_name(text)
-            },
-            "callbacks": ", ".join(f"{part} {fingerprint(part.function)}" for part in self._callbacks)
-            or "none",
-        }
-
-    def begin(self) -> None:
+    def begin(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self._checkpoint = Checkpoint(folder)
         self._checkpoint.begin(self.training.model())
         self.save()
 
-    def restore(self, state: StateDict) -> None:
-        then, now = state["platforms"][-1]["platform"], self._platform()
-        if then.get("rom_md5") != now.get("rom_md5"):
-            raise InputError(
-                f"the run played a ROM with MD5 {then['rom_md5']}, but this one has {now['rom_md5']}"
-            )
-        self.training.agent.replay.memory.frames.sealed = self._checkpoint.read_chunks()
+    def restore(self, checkpoint: Checkpoint, state: StateDict) -> None:
+        self.folder = checkpoint.folder
+        self._checkpoint = checkpoint
+        self._stretches.require_same_rom(state)
+        self.training.agent.replay.memory.frames.sealed = checkpoint.read_chunks()
         if not self.training.restore(state["training"]):
             say(
-                f"{self.settings.task} cannot save its state, so a new episode starts. The whole "
-                "replay is kept."
+                f"{self.settings.task} cannot save its state, so a new episode starts. The whole replay is "
+                "kept."
             )
+        self._callbacks.restore(state["callbacks"])
         self.best_score = state["best_score"] if (self.folder / BEST).exists() else None
-        self._log_rows, self._platforms = state["log_rows"], state["platforms"]
-        if changes := [
-            f"{key} {then[key]} → {now[key]}" for key in now if then.get(key, now[key]) != now[key]
-        ]:
+        self._log_rows = state["log_rows"]
+        if changes := self._stretches.restore(state, self.training.agent.steps):
             say(f"Continuing from the same state, but no longer bit-exact: {', '.join(changes)}.")
-            self._platforms.append({"from_step": self.training.agent.steps, "platform": now})
+        self._record_other_parts()
+
+    def _record_other_parts(self) -> None:
+        """A run whose parts changed on the way is another method than one that had either all along."""
+        fingerprints = dict(self._record.fingerprints)
+        now = fingerprints_of(self.settings)
+        for setting in self._stretches.other_parts:
+            fingerprints[setting] = [*fingerprints.get(setting, ["none"]), now.get(setting, "none")]
+        self._record = replace(self._record, fingerprints=fingerprints)
 
     def save(self) -> None:
         model = self.training.model()
@@ -92,11 +75,12 @@ class Run:
             raise RunError(f"{name} is no longer finite: the network has diverged")
         state = {
             "settings": asdict(self.settings),
-            "callbacks": self._callbacks,
-            "platforms": self._platforms,
+            "record": asdict(self._record),
+            "callbacks": self._callbacks.state(),
             "best_score": self.best_score,
             "log_rows": self._log_rows,
             "training": self.training.state(),
+            **self._stretches.state(),
         }
         self._checkpoint.save(state, self.training.agent.replay.memory.frames.sealed)
         if steps := self.training.agent.steps:
@@ -107,11 +91,11 @@ class Run:
     def go(self, quiet: bool) -> None:
         """Train to the last step, or until a signal comes."""
         agent = self.training.agent
-        with noted_signals() as signals:
+        with noted_signals(can_interrupt=is_in_environment) as signals:
             layers = layer_log.columns(agent.learner.architecture)
-            logs = Logs(self.folder, agent.steps, self._log_rows, layers, bool(self._callbacks))
-            self.folder.write_settings(self.settings)
-            write_json(self.folder / VERSIONS, self._platforms)
+            logs = Logs(self.folder, agent.steps, self._log_rows, layers, bool(self.settings.callbacks))
+            self.folder.write_settings(self.settings, self._record)
+            write_json(self.folder / VERSIONS, self._stretches.all)
             with Display(self.training, quiet, on_closed=lambda: signals.append(BROKEN_PIPE)) as display:
                 try:
                     failure = self._follow(logs, display, signals)
@@ -126,34 +110,49 @@ class Run:
         if signals or failure:
             raise failure or Stopped(signals[0])
 
-    def _follow(self, logs: Logs, display: Display, signals: list[int]) -> Exception | None:
-        """Return the error that a callback raised, if one did."""
-        is_saved, unseen, failure = False, list[Row](), None
-        with closing(self.training.events()) as events:
-            for event in events:
-                display.show(event)
-                if not isinstance(event, Tick):
-                    logs.append(event)
-                    unseen.append(event)
-                    if isinstance(event, Evaluation):
-                        self._keep_if_best(event.score)
-                    continue
-                # Callbacks wait for the end of the step, where a checkpoint can follow their error.
-                if unseen:
-                    failure, unseen = self._call_back(unseen, logs), []
-                if is_saved := event.checkpoint_due:
-                    self._save_with(logs)
-                if signals or failure:
-                    break
+    def _follow(self, logs: Logs, display: Display, signals: list[int]) -> BaseException | None:
+        """Return the error that the environment or a callback raised, if one did. It is safe to save then."""
+        is_saved = False
+        unseen: list[Row] = []
+        failure: BaseException | None = None
+        try:
+            with closing(self.training.events()) as events:
+                for event in events:
+                    display.show(event)
+                    if not isinstance(event, Tick):
+                        self._log(event, logs)
+                        unseen.append(event)
+                        continue
+                    # Callbacks wait for the end of the step, where a checkpoint can follow their error.
+                    if unseen:
+                        failure = self._call_back(unseen, logs)
+                        unseen = []
+                    is_saved = event.checkpoint_due
+                    if is_saved:
+                        self._save_with(logs)
+                    if signals or failure:
+                        break
+        except BaseException as error:
+            if not came_from_environment(error):
+                raise
+            failure = error
+            is_saved = False
         if not is_saved:
             self._save_with(logs)
         return failure
 
+    def _log(self, row: Row, logs: Logs) -> None:
+        if not isinstance(row, Updated):
+            logs.append(row)
+        if not isinstance(row, Evaluation) or row.score is None:
+            return
+        if self.best_score is None or row.score > self.best_score:
+            save_model(self.folder / BEST, self.training.model())
+            self.best_score = row.score
+
     def _call_back(self, rows: list[Row], logs: Logs) -> Exception | None:
         try:
-            for row in rows:
-                for callback in self._callbacks if type(row) in KINDS else ():
-                    callback.function(Event(row, self.training, logs.append))
+            self._callbacks.show(rows, logs.append)
         except Exception as error:
             return error
         return None
@@ -161,8 +160,3 @@ class Run:
     def _save_with(self, logs: Logs) -> None:
         self._log_rows = logs.synced_rows()
         self.save()
-
-    def _keep_if_best(self, score: float | None) -> None:
-        if score is not None and (self.best_score is None or score > self.best_score):
-            save_model(self.folder / BEST, self.training.model())
-            self.best_score = score

@@ -2,8 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 BROKEN_PIPE = 13  # SIGPIPE's number. Python turns that signal into an error.
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -14,20 +15,37 @@ class Stopped(KeyboardInterrupt):
 
     def __init__(self, number: int) -> None:
         super().__init__()
-        self.number, self.exit_status = number, 128 + number
+        self.number = number
+        self.exit_status = 128 + number
 
 
 @contextmanager
-def noted_signals() -> Iterator[list[int]]:
-    """Yield a list to which the signals are added as they come. Under nohup, SIGHUP stays ignored."""
+def noted_signals(can_interrupt: Callable[[FrameType | None], bool] | None = None) -> Iterator[list[int]]:
+    """Yield a list to which the signals are added as they come.
+
+    A second signal raises `Stopped` at once, if `can_interrupt` says so of the code that is running.
+    """
     received: list[int] = []
-    can_handle = threading.current_thread() is threading.main_thread()
-    numbers = [
-        n for n in _SIGNALS if can_handle and (n.name, signal.getsignal(n)) != ("SIGHUP", signal.SIG_IGN)
-    ]
-    earlier = {number: signal.signal(number, lambda caught, _: received.append(caught)) for number in numbers}
+
+    def note(number: int, running: FrameType | None) -> None:
+        received.append(number)
+        if len(received) > 1 and can_interrupt and can_interrupt(running):
+            raise Stopped(received[0])
+
+    earlier = {number: signal.signal(number, note) for number in _signals_to_handle()}
     try:
         yield received
     finally:
         for number, handler in earlier.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+
+def _signals_to_handle() -> list[signal.Signals]:
+    """Only the main thread may handle any. Under nohup, SIGHUP stays ignored."""
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    return [
+        number
+        for number in _SIGNALS
+        if not (number.name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN)
+    ]

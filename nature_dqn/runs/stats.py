@@ -42,16 +42,20 @@ class Statistics:
 
     def end_game(self, score: float) -> tuple[int, float | None]:
         """Return the game's length and its mean max Q."""
-        result = self.game_steps, self.max_q_sum / self.greedy_steps if self.greedy_steps else None
+        length = self.game_steps
+        mean_max_q = self.max_q_sum / self.greedy_steps if self.greedy_steps else None
         self.episodes += 1
         self.recent_scores = [*self.recent_scores, score][-RECENT_GAMES:]
         self.start_game()
-        return result
+        return length, mean_max_q
 
     def start_game(self) -> None:
-        self.game_steps, self.greedy_steps, self.max_q_sum = 0, 0, 0.0
+        self.game_steps = 0
+        self.greedy_steps = 0
+        self.max_q_sum = 0.0
 
     def take_mean_loss(self) -> float | None:
         mean = self.loss_sum / self.losses if self.losses else None
-        self.losses, self.loss_sum = 0, 0.0
+        self.losses = 0
+        self.loss_sum = 0.0
         return mean

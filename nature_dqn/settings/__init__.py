@@ -1,6 +1,6 @@
-"""The frozen settings, their presets and the 2015 command line."""
+"""The frozen settings, their presets, a run's record of them, and the 2015 command line."""
 
+from .config import resolve
 from .groups import GameSettings, LearnerSettings, Settings, SolverSettings
-from .resolve import resolve, to_toml
 
-__all__ = ["GameSettings", "LearnerSettings", "Settings", "SolverSettings", "resolve", "to_toml"]
+__all__ = ["GameSettings", "LearnerSettings", "Settings", "SolverSettings", "resolve"]

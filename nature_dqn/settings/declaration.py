@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields
 from decimal import Decimal
@@ -12,6 +12,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from nature_dqn.errors import InputError, suggestion
 from nature_dqn.parts import Part
+from nature_dqn.parts.literals import read_keywords, write_arguments
 from nature_dqn.storage.paths import user_path
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ _NUMBER = re.compile(r"([+-]?(?:(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})
 _SUFFIXES = {"": 1, "k": 1_000, "K": 1_000, "M": 1_000_000}
 _TRUTHS = {"true": True, "false": False}
 LARGEST_INTEGER = 2**62
+DEMONSTRATIONS = "<demonstrations>"  # what a run records of episodes that were handed in
 
 
 def setting(
@@ -30,15 +32,22 @@ def setting(
     low: float = 0,
     high: float = LARGEST_INTEGER,
     positive: bool = False,
-    kind: Literal["text", "path", "function"] = "text",
+    kind: Literal["text", "path", "part", "environment", "episodes", "keywords"] = "text",
     needs: Mapping[str, bool | Sequence[str]] | None = None,
 ) -> T:
     """Declare a dataclass field. A number lies in `low`..`high`; if `positive`, it is not 0 either.
 
     `needs` says when the setting has an effect: for each other setting, on, off, or the values that will do.
     """
-    metadata = {"help": help, "choices": choices, "low": low, "high": high, "positive": positive}
-    metadata |= {"kind": kind, "needs": needs or {}}
+    metadata = {
+        "help": help,
+        "choices": choices,
+        "low": low,
+        "high": high,
+        "positive": positive,
+        "kind": kind,
+        "needs": needs or {},
+    }
     return field(default=default, metadata=metadata)
 
 
@@ -93,8 +102,10 @@ def checked(declared: Field[Any], value: object) -> Any:
         return None if value is None else _parsed(declared, value)
     if isinstance(declared.default, bool):
         return _truth(declared.name, value)
+    if isinstance(declared.default, tuple):
+        return _parts(declared, value)
     if isinstance(declared.default, str):
-        return _text(declared, value)
+        return _READERS[declared.metadata["kind"]](declared, value)
     return _bounded(declared, value)
 
 
@@ -115,25 +126,89 @@ def _truth(name: str, value: object) -> bool:
 
 
 def _text(declared: Field[Any], value: object) -> str:
-    name, choices = declared.name, declared.metadata["choices"]
-    if declared.metadata["kind"] == "function" and (callable(value) or isinstance(value, Part)):
-        return value if isinstance(value, Part) else Part(value)
+    name = declared.name
+    choices = declared.metadata["choices"]
     if not isinstance(value, str | os.PathLike):
-        kinds = "text or a function" if declared.metadata["kind"] == "function" else "text"
-        raise InputError(f"{name} must be {kinds}, not {value!r}")
+        raise InputError(f"{name} must be text, not {value!r}")
     text = os.fspath(value)
-    if not choices:
-        return str(user_path(text)) if declared.metadata["kind"] == "path" and text[:1] == "~" else text
+    if not choices or text == declared.default:
+        return str(text)
     choice = text.strip().lower()
     if choice not in choices:
         raise InputError(
             f"{name} must be one of {', '.join(choices)}, not {text!r}.{suggestion(choice, choices)}"
         )
-    return choice
+    return str(choice)
+
+
+def _path(declared: Field[Any], value: object) -> str:
+    text = _text(declared, value)
+    return str(user_path(text)) if text.startswith("~") else text
+
+
+def _part(declared: Field[Any], value: object) -> str:
+    """A part, or its name."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if not callable(value):
+        raise InputError(f"{declared.name} must be text or a function, not {value!r}")
+    return Part(value)
+
+
+def _parts(declared: Field[Any], value: object) -> tuple[str, ...]:
+    parts = [value] if isinstance(value, str) else value or []
+    if not isinstance(parts, list | tuple) or not all(isinstance(p, str) or callable(p) for p in parts):
+        raise InputError(f"{declared.name} must be a list of functions")
+    return tuple(_part(declared, part) for part in parts if part != "")
+
+
+def _environment(declared: Field[Any], value: object) -> str:
+    """An ID, a function that makes the environment, or the environment itself."""
+    is_instance = hasattr(value, "step") and hasattr(value, "reset") and not isinstance(value, type)
+    return Part(value) if is_instance else _part(declared, value)
+
+
+def _episodes(declared: Field[Any], value: object) -> str:
+    """A run's folder, or demonstrations."""
+    if isinstance(value, Part):
+        return value
+    if isinstance(value, str | os.PathLike):
+        return _path(declared, value)
+    if not isinstance(value, Iterable) or isinstance(value, Mapping):
+        raise InputError(f"{declared.name} must be a run or a list of episodes, not a {type(value).__name__}")
+    return Part.as_recorded(value, DEMONSTRATIONS, "")
+
+
+def _keywords(declared: Field[Any], value: object) -> str:
+    """A dictionary, held as text in one spelling."""
+    try:
+        words = " ".join(value) if isinstance(value, list) else value
+        keywords = read_keywords(words) if isinstance(words, str) else words or {}
+        if not isinstance(keywords, Mapping) or not all(name.isidentifier() for name in keywords):
+            raise ValueError("it does not name each value")
+        return write_arguments([], keywords)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{declared.name} must be plain values by name, such as map_name=8x8,is_slippery=false: {error}. "
+            "For other values, pass a function that makes the environment."
+        ) from error
+
+
+_READERS = {
+    "text": _text,
+    "path": _path,
+    "part": _part,
+    "environment": _environment,
+    "episodes": _episodes,
+    "keywords": _keywords,
+}
 
 
 def _bounded(declared: Field[Any], value: object) -> float:
-    name, low, high = declared.name, declared.metadata["low"], declared.metadata["high"]
+    name = declared.name
+    low, high = declared.metadata["low"], declared.metadata["high"]
     number = parse_number(name, value)
     if declared.metadata["positive"] and float(number) <= 0:
         raise InputError(f"{name} must be above 0, not {value}")
@@ -151,11 +226,14 @@ def _bounded(declared: Field[Any], value: object) -> float:
 def unmet_need(declared: Field[Any], settings: "Declared") -> str | None:
     """Say why a setting has no effect among these settings, if it has none."""
     for name, wanted in declared.metadata["needs"].items():
-        value = getattr(settings, name, wanted)
-        if isinstance(wanted, bool) and bool(value) != wanted:
-            return f"{declared.name} has no effect {'without' if wanted else 'with'} {name}"
-        if not isinstance(wanted, bool) and value is not wanted and value not in wanted:
-            return f"{declared.name} has no effect unless {name} is {' or '.join(wanted)}"
+        if not hasattr(settings, name):  # it belongs to another group
+            continue
+        value = getattr(settings, name)
+        if isinstance(wanted, bool):
+            if bool(value) != wanted:
+                return f"{declared.name} has no effect {'without' if wanted else 'with'} {name}"
+        elif value not in wanted:
+            return f"{declared.name} has no effect unless {name} is {' or '.join(wanted)}, and it is {value}"
     return None
 
 

@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from nature_dqn.machine.resources import available_cores
 
@@ -12,7 +11,14 @@ from .presets import PRESETS
 from .protocols import PROTOCOLS
 
 RAM_BYTES = 128  # of an Atari
-_ATARI, _PICTURES, _FRESH_WEIGHTS = {"env": False}, {"vectors": False}, {"init": False}
+
+# What a setting needs in order to have an effect.
+_ATARI = {"env": False}
+_GYMNASIUM = {"env": True}
+_SCREENS = {"observation": ("screen",)}
+_NOT_VECTORS = {"observation": ("screen", "frames", "grid")}
+_FRESH_WEIGHTS = {"init": False}
+_BUILT_IN_SAMPLER = {"sampler": False}
 _RMSPROP = {"optimizer": ("rmsprop", "caffe-rmsprop")}
 
 
@@ -25,8 +31,32 @@ class GameSettings(Declared):
     )
     env: str = setting(
         "",
-        "Instead of a game, a Gymnasium environment with discrete actions: an ID, or module:function.",
-        kind="function",
+        "Instead of a game, a Gymnasium environment with discrete actions: ID, module:ID or module:function.",
+        kind="environment",
+    )
+    env_kwargs: str = setting(
+        "",
+        "Keywords that the environment is made with: map_name=8x8,is_slippery=false, or JSON.",
+        kind="keywords",
+        needs=_GYMNASIUM,
+    )
+    action_mask: bool = setting(
+        False,
+        'Take only the actions that info["action_mask"] allows. It is on for an env.',
+        needs=_GYMNASIUM,
+    )
+    observation: str = setting(
+        "",
+        "How observations reach the network. screen: an image, made grey and resized. frames: bytes, at "
+        "their own size. grid: numbers in channels, rows and columns. vector: numbers in a row; of an Atari "
+        "game, its RAM. Left out: what suits the environment.",
+        choices=("screen", "frames", "grid", "vector"),
+    )
+    channel_axis: str = setting(
+        "last",
+        "Where an env's observations have their channels. Left out: told from their shape.",
+        choices=("first", "last"),
+        needs={**_GYMNASIUM, **_NOT_VECTORS},
     )
     action_set: str = setting(
         "2015", "2015, ale, atari-py, full, or a list of buttons or their numbers: NOOP,RIGHT,LEFT or 0,3,4."
@@ -51,30 +81,34 @@ class GameSettings(Declared):
     )
     frame_cap: int = setting(0, "Frames after which a game is cut off; the agent bootstraps there. 0: none.")
     pool: str = setting(
-        "max", "How the last frames become one.", choices=("max", "mean", "none"), needs=_PICTURES
+        "max", "How the last frames become one.", choices=("max", "mean", "none"), needs=_NOT_VECTORS
     )
     pool_frames: int = setting(
-        2, "Frames that are pooled.", low=1, high=16, needs={**_PICTURES, "pool": ("max", "mean")}
+        2, "Frames that are pooled.", low=1, high=16, needs={**_NOT_VECTORS, "pool": ("max", "mean")}
     )
+    colour: bool = setting(False, "Keep the screen's red, green and blue as three channels.", needs=_SCREENS)
     grey: str = setting(
         "torch",
         "Which library's formula turns colour into grey.",
         choices=("torch", "ale", "opencv", "skimage"),
-        needs=_PICTURES,
+        needs={**_SCREENS, "colour": False},
     )
     crop: str = setting(
         "",
         "The screen's rows, and columns, that are kept before it is shrunk: 34:194 or 34:194,8:160.",
-        needs=_PICTURES,
+        needs=_SCREENS,
     )
     resize: str = setting(
         "torch",
         "How the screen is shrunk.",
         choices=("torch", "area", "bilinear", "pillow", "nearest"),
-        needs=_PICTURES,
+        needs=_SCREENS,
     )
-    height: int = setting(84, "Rows of an observation.", low=1, high=4096, needs=_PICTURES)
-    width: int = setting(84, "Columns of an observation.", low=1, high=100_000, needs=_PICTURES)
+    height: int = setting(84, "Rows of an observation.", low=1, high=4096)
+    width: int = setting(84, "Columns of an observation.", low=1, high=100_000)
+    channels: int = setting(
+        1, "Channels of an observation.", low=1, high=4096, needs={"observation": ("frames", "grid")}
+    )
     history: int = setting(4, "Observations (frames) in a state.", low=1, high=255)
     history_start: str = setting(
         "zeros", "What fills a state before a life's first observation.", choices=("zeros", "copies")
@@ -82,6 +116,9 @@ class GameSettings(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.observation:
+            is_vector = self.height == 1 and (bool(self.env) or self.width == RAM_BYTES)
+            object.__setattr__(self, "observation", "vector" if is_vector else "screen")
         is_spelled = re.fullmatch(r"(\d{1,5}:\d{1,5}(,\d{1,5}:\d{1,5})?)?", self.crop)
         require(
             bool(is_spelled) and all(span.start < span.stop for span in self.kept),
@@ -94,22 +131,35 @@ class GameSettings(Declared):
         return tuple(slice(*map(int, span.split(":"))) for span in self.crop.split(",") if span)
 
     @property
+    def observation_channels(self) -> int:
+        return 3 if self.colour else self.channels
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        """A vector is one row. With a single channel there is no axis of channels."""
+        if self.observation_channels == 1:
+            return self.height, self.width
+        return self.observation_channels, self.height, self.width
+
+    @property
+    def observation_type(self) -> str:
+        """The network divides bytes by 255, and takes floats as they are."""
+        return "uint8" if self.observation in ("screen", "frames") else "float32"
+
+    @property
     def input_shape(self) -> tuple[int, int, int]:
-        """The channels, rows and columns of a state."""
-        return self.history, self.height, self.width
+        """The channels, rows and columns of a state. The oldest observation's channels come first."""
+        return self.history * self.observation_channels, self.height, self.width
 
     @property
     def task(self) -> str:
         """The name of what is played."""
-        return str(self.env or self.game)
+        name = str(self.env or self.game)
+        return f"{name}({self.env_kwargs})" if self.env_kwargs else name
 
     @property
     def vectors(self) -> bool:
-        """Whether observations are vectors of floats, which are kept as pictures of one row.
-
-        An Atari game's vector is the console's RAM.
-        """
-        return self.height == 1 and (bool(self.env) or self.width == RAM_BYTES)
+        return self.observation == "vector"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -257,15 +307,16 @@ class UpdateSettings(Declared):
     double: bool = setting(
         False,
         "Double Q-learning: the online network picks the next action, and the target values it.",
-        needs={"target_rule": False},
+        needs={"target_rule": False, "target_network": True},
     )
-    target_rule: str = setting("", "Your own rule for the targets, as module:function.", kind="function")
+    target_rule: str = setting("", "Your own rule for the targets, as module:function.", kind="part")
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentSettings(Declared):
     """Exploration and timing."""
 
+    policy: str = setting("", "Your own choice of actions in training, as module:function.", kind="part")
     epsilon_start: float = setting(1.0, "Chance of a random action until learning starts.", high=1)
     epsilon_end: float = setting(0.1, "Its last value.", high=1)
     epsilon_steps: int = setting(1_000_000, "Steps of its linear fall, counted from learn_start.", low=1)
@@ -283,7 +334,17 @@ class AgentSettings(Declared):
 class ReplaySettings(Declared):
     """The replay memory."""
 
-    replay: bool = setting(True, "Sample from the memory. Without it, a batch is the latest transitions.")
+    replay: bool = setting(
+        True,
+        "Sample from the memory. Without it, a batch is the latest transitions.",
+        needs=_BUILT_IN_SAMPLER,
+    )
+    replay_from: str = setting(
+        "", "A run whose replay fills this one's before the first step.", kind="episodes"
+    )
+    reward_rule: str = setting("", "Your own reward to learn from, as module:function.", kind="part")
+    sampler: str = setting("", "Your own choice of transitions, as module:Class(arguments).", kind="part")
+    transform: str = setting("", "Your own change to each batch, as module:function.", kind="part")
     replay_size: int = setting(1_000_000, "Transitions kept.", low=1, needs={"replay": True})
     batch_size: int = setting(32, "Transitions in an update.", low=1, high=65_536)
     draw_size: int = setting(
@@ -291,14 +352,16 @@ class ReplaySettings(Declared):
         "Transitions drawn at once, to serve the next updates.",
         low=1,
         high=65_536,
-        needs={"replay": True, "prioritized": False},
+        needs={"replay": True, "prioritized": False, **_BUILT_IN_SAMPLER},
     )
     validation_size: int = setting(500, "Transitions held for the V and TD-error curves.", high=65_536)
     n_step: int = setting(1, "Rewards summed before bootstrapping.", low=1, high=1000)
     min_reward: float = setting(-1.0, "Lower clamp on rewards. -inf: none.", low=-math.inf)
     max_reward: float = setting(1.0, "Upper clamp on rewards. inf: none.", low=-math.inf, high=math.inf)
     rescale_rewards: bool = setting(True, "Divide rewards by the largest clamped one seen, at least 1.")
-    prioritized: bool = setting(False, "Sample in proportion to the last error, with importance weights.")
+    prioritized: bool = setting(
+        False, "Sample in proportion to the last error, with importance weights.", needs=_BUILT_IN_SAMPLER
+    )
     priority_alpha: float = setting(0.5, "Exponent on the error.", high=1, needs={"prioritized": True})
     beta_start: float = setting(
         0.4, "First exponent of the importance weights. It rises to 1.", high=1, needs={"prioritized": True}
@@ -323,6 +386,7 @@ class RunSettings(Declared):
     """The run."""
 
     preset: str = setting("nature", "The values that the others start from.", choices=tuple(PRESETS))
+    name: str = setting("", "The run's label in reports.")
     protocol: str = setting(
         "2015",
         "How the run is scored. It sets the cap, no-ops, sticky actions, life signal and evaluation's ε.",
@@ -344,6 +408,9 @@ class RunSettings(Declared):
     )
     log_every: int = setting(5_000, "Steps between rows of progress.csv.", low=1)
     layers_every: int = setting(5_000, "Steps between rows of layers.csv. 0: none.")
+    callbacks: tuple[str, ...] = setting(
+        (), "Your own functions that are shown the run's events, each as module:function.", kind="part"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -368,20 +435,6 @@ class Settings(ReplaySettings, AgentSettings, LearnerSettings, NetworkSettings, 
         )
 
 
-# Atari's conventions are not applied to a Gymnasium environment, unless they are asked for.
-GYMNASIUM_GAME: dict[str, Any] = {
-    "game": "",
-    "action_set": "full",
-    "action_repeat": 1,
-    "random_starts": 0,
-    "life_terminal": False,
-}
-GYMNASIUM_RUN = {
-    "protocol": "greedy",
-    "min_reward": -math.inf,
-    "max_reward": math.inf,
-    "rescale_rewards": False,
-}
 HEAD_LOSSES = {"distributional": "cross-entropy", "quantiles": "quantile"}
 GROUPS = (
     RunSettings,

@@ -1,102 +1,105 @@
 """Settings come from a preset, then TOML files, then flags or keywords. Each of these is a layer."""
 
-import os
-import tomllib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, fields
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
-import tomli_w
-
 from nature_dqn.errors import InputError, suggestion
-from nature_dqn.storage.paths import StrPath, user_path
+from nature_dqn.parts.trust import Origin
 
 from .declaration import Declared, checked, unmet_need
-from .groups import GYMNASIUM_GAME, GYMNASIUM_RUN, HEAD_LOSSES, Settings
+from .groups import HEAD_LOSSES, Settings
 from .presets import PRESETS
 from .protocols import PROTOCOLS
 
 Layer = dict[str, Any]
-Configs = StrPath | Sequence[StrPath] | None
 
 DECLARED = {declared.name: declared for declared in fields(Settings)}
-LARGEST_TOML = 1 << 20
+DEFAULTS: Layer = {name: declared.default for name, declared in DECLARED.items()}
+# The settings that can name the user's code.
+PART_SETTINGS = [name for name in DECLARED if DECLARED[name].metadata["kind"] in ("part", "environment")]
 
 
-def resolve(config: Configs = None, **overrides: Any) -> Settings:
-    """Return the settings that the preset, the TOML files `config` and `overrides` give, in that order."""
-    layers = user_layers(config, overrides)
-    settings = Settings(**chosen_values(layers))
-    refuse_ineffective(layers, settings)
-    return settings
+class FromRun(Layer):
+    """Values from a run's settings.toml. Code that they name is imported only if that run is trusted."""
+
+    def __init__(self, values: Layer, origin: Origin | None) -> None:
+        super().__init__(values)
+        self.origin = origin
 
 
-def user_layers(config: Configs, overrides: Mapping[str, Any]) -> list[Layer]:
-    paths = [config] if isinstance(config, str | os.PathLike) else config or []
-    return [*(read_config(user_path(path)) for path in paths if path), checked_values(overrides)]
+class EarlierChoices(FromRun):
+    """What that run's user chose. A choice that has no effect in the new run is dropped."""
 
 
-def is_record(layer: Layer) -> bool:
-    """A layer that names most settings is the record of a run, not a list of choices."""
-    return len(layer) > len(DECLARED) / 2
+class EarlierDefaults(FromRun):
+    """The values that the run had without their being chosen. They entail nothing."""
+
+
+def preset_of(layers: Sequence[Layer]) -> str:
+    return str(next((layer["preset"] for layer in reversed(layers) if "preset" in layer), "nature"))
+
+
+def choices_in(layers: Sequence[Layer]) -> Layer:
+    """Return what the user chose, without what that entails."""
+    choosing = [layer for layer in layers if not isinstance(layer, EarlierDefaults)]
+    return {name: value for layer in choosing for name, value in layer.items()}
 
 
 def chosen_values(layers: Sequence[Layer], under: Layer | None = None, over: Layer | None = None) -> Layer:
     """Return only what the preset or the layers set. A command may add defaults under and over the preset."""
-    preset = next((layer["preset"] for layer in reversed(layers) if "preset" in layer), "nature")
-    layers = [_for_preset(layer, preset) if is_record(layer) else layer for layer in layers]
-    return layered(under or {}, PRESETS[preset].values, over or {}, *layers)
-
-
-def conventions(env: str, features: int | None) -> Layer:
-    """Return the defaults for a Gymnasium environment, which gives pictures or vectors of `features`."""
-    vectors = {"height": 1, "width": features, "history": 1} if features else {}
-    return GYMNASIUM_GAME | GYMNASIUM_RUN | vectors if env else {}
-
-
-def _for_preset(record: Layer, preset: str) -> Layer:
-    """Under another preset, a record keeps only what its run had changed in its own."""
-    own = record.get("preset", preset)
-    if own == preset:
-        return PRESETS[preset].former | record  # a setting that is newer than the record was not in force
-    usual = asdict(Settings(**chosen_values([{"preset": own}])))
-    former = usual | PRESETS[own].former
-    return {name: value for name, value in record.items() if value not in (usual[name], former[name])}
+    values = layered(under or {}, PRESETS[preset_of(layers)].values, over or {}, *layers)
+    choices = choices_in(layers)
+    if choices.get("target_tau", 1) < 1 and "target_every" not in choices:
+        values["target_every"] = values.get("update_every", DEFAULTS["update_every"])
+    return values
 
 
 def layered(*layers: Layer) -> Layer:
     """Lay each set of choices, with what they entail, over those before it."""
     values: Layer = {}
     for layer in layers:
-        values |= layer if is_record(layer) else _implied(layer, values) | layer
+        if not isinstance(layer, EarlierDefaults):
+            values |= entailed(layer) | _displaced(layer, values)
+        values |= layer
     return values
 
 
-def _implied(layer: Layer, earlier: Layer) -> Layer:
-    """Return what a layer's choices entail, unless the layer itself says otherwise."""
-    implied = dict(PROTOCOLS[layer["protocol"]].training) if "protocol" in layer else {}
+def entailed(layer: Layer) -> Layer:
+    """Return the values that go with a layer's choices, unless the layer itself says otherwise."""
+    values = dict(PROTOCOLS[layer["protocol"]].training) if "protocol" in layer else {}
+    if "learning_rate_end" in layer:
+        values["learning_rate_policy"] = "linear"
+    return values
+
+
+def _displaced(layer: Layer, earlier: Layer) -> Layer:
+    """Return what must give way to a layer's choices, as there is room for only one of them."""
+    values: Layer = {}
     for head, loss in HEAD_LOSSES.items():
         if layer.get(head):
-            implied |= {other: DECLARED[other].default for other in HEAD_LOSSES} | {"loss": loss}
+            values |= {other: DEFAULTS[other] for other in HEAD_LOSSES}
+            values["loss"] = loss
         elif head in layer and earlier.get(head):
-            implied.setdefault("loss", "huber")
-    if "learning_rate_end" in layer:
-        implied["learning_rate_policy"] = "linear"
-    if layer.get("target_tau", 1) < 1:
-        implied["target_every"] = (earlier | layer).get("update_every", DECLARED["update_every"].default)
+            values.setdefault("loss", "huber")
     if layer.get("target_rule"):
-        implied["double"] = False
+        values["double"] = False
+    if layer.get("sampler"):
+        values["prioritized"] = False
     if layer.get("game"):
-        implied["env"] = ""
-    return implied
+        values["env"] = ""
+    if earlier.get("env") and (values | layer).get("env", earlier["env"]) != earlier["env"]:
+        values["env_kwargs"] = ""
+    return values
 
 
 def refuse_ineffective(layers: Sequence[Layer], settings: Declared) -> None:
     """Refuse a choice that has no effect, unless that is because a later layer turned its switch off."""
     for place, layer in enumerate(layers):
+        if isinstance(layer, EarlierChoices | EarlierDefaults):
+            continue
         later = {name for other in layers[place + 1 :] for name in other}
-        for name in () if is_record(layer) else layer:
+        for name in layer:
             switches = DECLARED[name].metadata["needs"].keys()
             if (reason := unmet_need(DECLARED[name], settings)) and not switches & later:
                 raise InputError(reason)
@@ -112,40 +115,12 @@ def checked_values(values: Mapping[str, Any]) -> dict[str, Any]:
         if name in result:
             raise InputError(f"{name} is set twice")
         if name in ("action_set", "network", "protocol"):  # 2015 and [0, 3, 4] are natural without quotes
-            value = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            value = _as_text(value)
         result[name] = checked(DECLARED[name], value)
     return result
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_TOML + 1)
-        if len(content) > LARGEST_TOML:
-            raise InputError(f"{path} is over 1 MiB, too large to be settings")
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text, which TOML must be: save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        advice = (
-            "A path with backslashes needs single quotes: 'C:\\runs\\pong'."
-            if b"\\" in content
-            else 'Text and numbers with a suffix need quotes: "pong", "250k".'
-        )
-        raise InputError(f"{path} is not valid TOML: {error}. {advice}") from error
-
-
-def read_config(
-    path: Path, check: Callable[[dict[str, Any]], dict[str, Any]] = checked_values
-) -> dict[str, Any]:
-    values = _read_toml(path)
-    try:
-        return check(values)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def to_toml(settings: Settings) -> str:
-    return tomli_w.dumps(asdict(settings))
+def _as_text(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value) if isinstance(value, int) else value

@@ -17,9 +17,9 @@ from nature_dqn.runs.footprint import needed_bytes
 from nature_dqn.runs.signals import Stopped, noted_signals
 from nature_dqn.storage.locking import locked
 
-from .grid import Planned
 from .local import POLL_SECONDS, Outcome
 from .options import SweepOptions
+from .planned import Planned
 from .worker import attempt_with_log
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")

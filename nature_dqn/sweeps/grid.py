@@ -1,100 +1,127 @@
 """From flags and a TOML grid to the list of runs."""
 
 import math
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from nature_dqn.api.start import plan_start
-from nature_dqn.environments.atari.names import NATURE_GAMES, game_name
+from nature_dqn.environments.atari.names import game_name
+from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.errors import InputError
-from nature_dqn.published import rows_of
+from nature_dqn.parts import Part
+from nature_dqn.parts.part import arguments_text
 from nature_dqn.runs.folder import folder_name
-from nature_dqn.settings import Settings
-from nature_dqn.settings.protocols import PROTOCOLS
-from nature_dqn.settings.resolve import checked_values, read_config
+from nature_dqn.settings.config import Config, RunConfig, layers_of, read_config
+from nature_dqn.settings.importing import with_parts_imported
+from nature_dqn.settings.resolve import DEFAULTS, FromRun, Layer, layered
+
+from .axes import VARIANTS, checked_grid
+from .begun import begun_run
+from .planned import Planned, packed
 
 MOST_RUNS = 10_000
-GAME_SETS = {
-    "all": NATURE_GAMES,
-    "atari57": [row["game"] for row in rows_of("atari57_scores.csv")],
-    "atari100k": [row["game"] for row in rows_of("atari57_scores.csv") if row["in_atari100k"] == "1"],
-}
-_PLURALS = {"games": "game", "envs": "env", "seeds": "seed", "presets": "preset"}
-
-
-class Planned(NamedTuple):
-    folder: Path
-    settings: Settings
-    hints: dict[str, Any]  # for a legacy `init` file
-    final_episodes: int  # 0: the protocol's
-    typed: frozenset[str] = frozenset()  # the settings that the user gave
-
-    @property
-    def episodes(self) -> int:
-        return self.final_episodes or PROTOCOLS[self.settings.protocol].episodes
+LONGEST_DETAILS = 120  # characters of a folder's name
 
 
 def plan_runs(
-    out: Path, grids: Sequence[Path], flags: dict[str, Any], hints: dict[str, Any], final_episodes: int
+    out: Path | None,
+    grids: Sequence[Path],
+    flags: dict[str, Any],
+    hints: dict[str, Any],
+    final_episodes: int,
+    trust: bool = False,
 ) -> list[Planned]:
-    """A list is an axis of the grid. A later file or a flag replaces an earlier file's value or axis."""
-    layers = [*(read_config(grid, _checked) for grid in grids), _checked(flags)]
+    """A later file or a flag replaces an earlier file's value or axis. A variant's settings come last."""
+    configs = [*(read_config(grid, checked_grid) for grid in grids), checked_grid(flags)]
+    variants: dict[str, Layer] = {"": {}}
+    for config in configs:
+        variants = _typed(config).pop(VARIANTS, variants)
+    with_variants = {
+        name: [*configs, (settings | {"name": name}) if name else settings]
+        for name, settings in variants.items()
+    }
+    count = sum(math.prod(map(len, _axes(each).values())) for each in with_variants.values())
+    if count > MOST_RUNS:
+        raise InputError(f"the grid has {count:,} runs, and a sweep takes at most {MOST_RUNS:,}")
+
+    runs: dict[str, Planned] = {}
+    with keeping_open():  # each environment is opened once, to look at it
+        for variant, each in with_variants.items():
+            for point, layers in _points(each):
+                layers = with_parts_imported(layers, trust)
+                name = _name(layers, variant, point)
+                if name in runs:
+                    raise InputError(f"two runs of the grid would share the folder {name}")
+                folder = (out or Path()).absolute() / name
+                begun = begun_run(folder) if out else None
+                if begun:
+                    layers = [*begun.layers, *layers]
+                settings, record, _ = plan_start(layers, hints, lambda note: None, trust=trust)
+                if begun:
+                    begun.require_same(settings, record)
+                runs[name] = Planned(
+                    folder, settings, record, packed(layers, settings.env), hints, final_episodes
+                )
+    return list(runs.values())
+
+
+def _typed(config: Config) -> Layer:
+    """Return the values that may be axes."""
+    return config.edits if isinstance(config, RunConfig) else config
+
+
+def _axes(configs: list[Config]) -> dict[str, list[Any]]:
+    layers = [
+        config.unedited | config.edits if isinstance(config, RunConfig) else dict(config)
+        for config in configs
+    ]
     for earlier, later in combinations(layers, 2):
         for task, other in permutations(("game", "env")):  # two ways to say what is played
             if later.get(task) and isinstance(earlier.get(other), list):
                 del earlier[other]
     values = {name: value for layer in layers for name, value in layer.items()}
-    axes = {name: value for name, value in values.items() if isinstance(value, list)}
-    if (count := math.prod(map(len, axes.values()))) > MOST_RUNS:
-        raise InputError(f"the grid has {count:,} runs, and a sweep takes at most {MOST_RUNS:,}")
-    runs: dict[str, Planned] = {}
+    return {name: value for name, value in values.items() if isinstance(value, list)}
+
+
+def _points(configs: list[Config]) -> Iterator[tuple[Layer, list[Layer]]]:
+    """Yield each point of the grid, and the layers with its values in place of the axes."""
+    axes = _axes(configs)
     for combination in product(*axes.values()):
         point = dict(zip(axes, combination, strict=True))
-        chosen = [
-            {
-                name: point.get(name, values[name]) if isinstance(value, list) else value
-                for name, value in layer.items()
-            }
-            for layer in layers
-        ]
-        settings = plan_start(chosen, hints, lambda note: None).settings
-        name = _name(settings, point)
-        if name in runs:
-            raise InputError(f"two runs of the grid would share the folder {name}")
-        runs[name] = Planned(out.absolute() / name, settings, hints, final_episodes, frozenset(values))
-    return list(runs.values())
+        yield point, layers_of([_at(point, config) for config in configs])
 
 
-def _checked(values: dict[str, Any]) -> dict[str, Any]:
-    result = {}
-    for key, value in values.items():
-        name = _PLURALS.get(key, key.replace("-", "_"))
-        if name in result:
-            raise InputError(f"{name} is set twice")
-        if key in _PLURALS and isinstance(value, str):
-            value = [word.strip() for word in value.split(",") if word.strip()]
-        is_one_value = (
-            name in ("action_set", "network") and isinstance(value, list) and set(map(type, value)) == {int}
-        )
-        if isinstance(value, list) and not is_one_value:
-            result[name] = _axis(name, value)
-        else:
-            result |= checked_values({name: value})
-    return result
+def _at(point: Layer, config: Config) -> Config:
+    values = {}
+    for name, value in _typed(config).items():
+        if not isinstance(value, list):
+            values[name] = value
+        elif name in point:  # otherwise a later layer has replaced this axis
+            values[name] = point[name]
+    if isinstance(config, RunConfig):
+        return config._replace(edits=values)
+    return FromRun(values, config.origin) if isinstance(config, FromRun) else values
 
 
-def _axis(name: str, listed: list[Any]) -> list[Any]:
-    values = [checked_values({name: value})[name] for value in listed]
-    if not values:
-        raise InputError(f"the list for {name} is empty")
-    if name == "game":
-        values = [game for word in values for game in GAME_SETS.get(word.lower()) or [game_name(word)]]
-    return list(dict.fromkeys(values))
-
-
-def _name(settings: Settings, point: dict[str, Any]) -> str:
+def _name(layers: list[Layer], variant: str, point: Layer) -> str:
     """It does not depend on the other runs, so a sweep can be given more games, seeds or values later."""
-    varied = [f"{name}={point[name]}" for name in sorted(point.keys() - {"game", "env", "seed", "preset"})]
-    return folder_name(settings, *varied)
+    values = DEFAULTS | layered(*layers)
+    env = values["env"]
+    details = [_told_apart(env) if isinstance(env, Part) else "", variant]
+    for name in sorted(point.keys() - {"game", "env", "seed", "preset"}):
+        value = "+".join(point[name]) if name == "callbacks" else point[name]
+        details.append(f"{name}={value}")
+    text = "-".join(filter(None, details))
+    if len(text) > LONGEST_DETAILS:
+        text = f"{text[:LONGEST_DETAILS]}-{zlib.crc32(text.encode()):08x}"
+    return folder_name(env or game_name(values["game"]), values["preset"], values["seed"], text)
+
+
+def _told_apart(env: Part) -> str:
+    """One function can make several environments."""
+    if env.startswith("<"):
+        return env.fingerprint
+    return arguments_text(env.function).strip("()").replace("'", "") if env.endswith(")") else ""

@@ -5,14 +5,13 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import cache
 
-from nature_dqn.errors import InputError
 from nature_dqn.machine.processes import Workers
 from nature_dqn.machine.resources import available_bytes, available_cores
 from nature_dqn.runs.footprint import needed_bytes
 from nature_dqn.runs.signals import Stopped, noted_signals
 from nature_dqn.settings import Settings
 
-from .grid import Planned
+from .planned import Planned
 from .worker import attempt_with_log, with_threads
 
 Outcome = tuple[Planned, str | None]  # with the reason for a failure
@@ -28,21 +27,24 @@ def share_cores(runs: list[Planned], workers: int) -> tuple[list[Planned], int]:
 
 def run_locally(runs: list[Planned], workers: int) -> Iterator[Outcome | None]:
     """Yield each run as it ends, and None in between. A run waits until there is memory for it."""
-    waiting, free = deque(runs), available_bytes()
+    free = available_bytes()
 
-    def has_room(running: list[Planned]) -> bool:
-        needed = sum(_memory_for(run.settings) for run in (*running, waiting[0]))
+    def has_room(run: Planned) -> bool:
+        running = processes.running
+        needed = sum(_memory_for(each.settings) for each in (*running, run))
         return not running or (len(running) < workers and needed <= free)
 
-    # TensorFlow's threads are fixed for a process's life, so each run gets a new one.
-    with noted_signals() as signals, Workers(_work, reuse=False) as processes:
-        while (waiting or processes.running) and not signals:
-            while waiting and has_room(processes.running):
-                processes.submit(waiting.popleft())
-            for run, failure in processes.results(POLL_SECONDS):
-                if not signals:
-                    yield run, str(failure) if failure else None
-            yield None
+    # TensorFlow's threads are fixed for a process's life, so each run gets a new one. Signals are no longer
+    # noted while the workers save, so that a second Ctrl-C reaches one that is stuck.
+    with Workers(_work, reuse=False) as processes, noted_signals() as signals:
+        for news in processes.run(deque(runs), has_room, POLL_SECONDS):
+            if signals:
+                raise Stopped(signals[0])
+            if news:
+                run, failure = news
+                yield run, str(failure) if failure else None
+            else:
+                yield None
     if signals:
         raise Stopped(signals[0])
 
@@ -53,6 +55,6 @@ def _work(run: Planned) -> Generator[str | None, None, None]:
 
 @cache
 def _memory_for(settings: Settings) -> int:
-    with suppress(InputError):  # the run will report that itself
+    with suppress(Exception):  # the run will report that itself
         return needed_bytes(settings)
     return 0

@@ -7,19 +7,21 @@ from nature_dqn.console.progress import Progress
 from nature_dqn.errors import say
 from nature_dqn.storage.atomic import make_folder
 
-from .grid import Planned
 from .local import Outcome, run_locally, share_cores
 from .options import SweepOptions
+from .planned import Planned
 from .status import Status, status_of
 from .worker import attempt, with_threads
 
 LOOK_SECONDS = 10.0
 
 
-def sweep(runs: list[Planned], options: SweepOptions) -> list[Status]:
+def carry_out_all(runs: list[Planned], options: SweepOptions) -> list[Status]:
     statuses = {run.folder: status_of(run) for run in runs}
     make_folder(runs[0].folder.parent)
-    runs, workers = (runs, 1) if options.ray or options.index >= 0 else share_cores(runs, options.workers)
+    workers = 1
+    if not options.ray and options.index < 0:
+        runs, workers = share_cores(runs, options.workers)
     pending = {run.folder: run for run in runs if statuses[run.folder].state != "finished"}
     if not pending:
         return list(statuses.values())

@@ -8,16 +8,16 @@ import pytest
 from support import small
 
 import nature_dqn as dqn
-from nature_dqn.agent.learner import Learner
-from nature_dqn.agent.prefetching import PrefetchingLearner
 from nature_dqn.machine import jobs
 from nature_dqn.runs.training import Training
 from nature_dqn.settings import resolve
 from nature_dqn.settings.presets import PRESETS
 
+PREFETCHING, PLAIN = True, False
 
-def trained(kind, meddle=lambda learner, step: None, **settings):
-    training = Training(resolve(**small(game="seaquest", threads=2, **settings)), make_learner=kind)
+
+def trained(prefetch, meddle=lambda learner, step: None, **settings):
+    training = Training(resolve(**small(game="seaquest", threads=2, **settings)), prefetch=prefetch)
     for step in range(200):
         training.step()
         meddle(training.agent.learner, step)
@@ -27,8 +27,8 @@ def trained(kind, meddle=lambda learner, step: None, **settings):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset(preset, any_backend):
-    assert trained(PrefetchingLearner, preset=preset, backend=any_backend) == trained(
-        Learner, preset=preset, backend=any_backend
+    assert trained(PREFETCHING, preset=preset, backend=any_backend) == trained(
+        PLAIN, preset=preset, backend=any_backend
     )
 
 
@@ -43,7 +43,7 @@ def test_each_preset(preset, any_backend):
     ids=lambda settings: min(settings),
 )
 def test_other_settings(settings):
-    assert trained(PrefetchingLearner, **settings) == trained(Learner, **settings)
+    assert trained(PREFETCHING, **settings) == trained(PLAIN, **settings)
 
 
 def test_weights_that_change_from_outside_leave_no_stale_value():
@@ -53,7 +53,7 @@ def test_weights_that_change_from_outside_leave_no_stale_value():
         if step % 29 == 0:
             learner.set_weights([1.01 * weight for weight in learner.get_weights()])
 
-    assert trained(PrefetchingLearner, meddle) == trained(Learner, meddle) != trained(Learner)
+    assert trained(PREFETCHING, meddle) == trained(PLAIN, meddle) != trained(PLAIN)
 
 
 def test_a_job_that_ctrl_c_interrupts_is_done_again():

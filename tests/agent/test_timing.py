@@ -21,9 +21,9 @@ class Spy(Learner):
         super().__init__(fresh_model(resolved, 3, TorchRandom(1)), resolved)
         self.step, self.batches, self.rates, self.copies, self.states = 0, [], [], [], {}
 
-    def inputs(self, batch):
+    def inputs(self, batch, legal):
         self.batches.append((self.step, batch))
-        return super().inputs(batch)
+        return super().inputs(batch, legal)
 
     def update(self, inputs, elapsed):
         self.rates.append(schedules.learning_rate(self.settings, elapsed))
@@ -41,7 +41,7 @@ class Spy(Learner):
 def play(steps, terminals=(), rewards=lambda step: 0, **settings):
     """The observation of step n is filled with n + 1."""
     spy = Spy(**settings)
-    agent = make_agent(spy, spy.settings, TorchRandom(1))
+    agent = make_agent(spy, spy.settings, TorchRandom(1), prefetch=False)
     for spy.step in range(steps):
         agent.step(np.full((2, 2), spy.step + 1, np.uint8), rewards(spy.step), spy.step in terminals)
     return agent, spy

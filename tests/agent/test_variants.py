@@ -104,7 +104,7 @@ def test_noise_is_the_signed_root_of_gaussians_and_is_redrawn():
     assert learner.get_weights()[2] == pytest.approx(0.5 / 4000**0.5)
     state = np.ones((1, 1, 1, 4000))
     before, mean = learner.q_values(state), learner.without_noise().q_values(state)
-    learner.redraw_noise()
+    learner.resample_noise()
     assert not np.allclose(learner.q_values(state), before)
     assert np.array_equal(learner.without_noise().q_values(state), mean)
 
@@ -120,7 +120,7 @@ VARIANTS = {
     "n-step": {"n_step": 3, "epsilon_end": 0.02, "replay_size": 1500},  # its returns are on-policy
     "distributional": {"distributional": True, "atoms": 11, "v_min": 0, "v_max": 1, "learning_rate": 0.02},
     "quantiles": {"quantiles": 5},
-    "soft updates": {"target_tau": 0.05},
+    "soft updates": {"target_tau": 0.05, "target_every": 2},
     "noisy": {"noisy": True},
     "adam": {"optimizer": "adam"},
     "caffe": {"optimizer": "sgd", "loss": "euclidean", "momentum": 0.9, "learning_rate": 0.05},

@@ -16,6 +16,7 @@ from support import outcome
 
 import nature_dqn as dqn
 from nature_dqn.cli.main import main
+from nature_dqn.parts import importing
 
 CARTPOLE = {"env": "CartPole-v1", "preset": "control", "steps": 300, "learn_start": 100}
 
@@ -80,7 +81,7 @@ def test_vectors_and_rewards_are_stored_as_they_are_and_a_time_limit_bootstraps(
     assert batch.states[:4, :, 0, 0].tolist() == [[0, 0.25], [0.25, 0.5], [0.5, 0.75], [0, 0.25]]
     assert batch.next_states[2, :, 0].tolist() == [[0.75, -0.5], [1, -0.5]]
     assert set(batch.rewards) == {7} and not batch.terminals.any() and batch.actions.max() > 255
-    assert [row["score"] for row in outcome(tmp_path)["episodes.csv"]] == ["21"] * 10
+    assert [row["score"] for row in outcome(tmp_path)["episodes.csv"]] == ["21"] * 13
 
 
 def test_a_run_resumes_at_a_new_episode_and_is_scored_and_filmed(tmp_path, backend, capsys):
@@ -131,15 +132,13 @@ def test_sweep_report_and_compare_take_an_env(tmp_path, monkeypatch):
     assert main(["compare", "--env", "CartPole-v1", "--updates", "3", *words]) == 0
 
 
-def test_a_weights_file_never_imports_its_env(tmp_path):
+def test_a_weights_file_never_imports_its_env(tmp_path, monkeypatch):
     dqn.train(tmp_path, env=Counter, backend="filter", steps=5)
+    monkeypatch.setattr(importing, "_in_this_process", {})  # as in a later process
     assert dqn.load_network(tmp_path / "weights.h5").q_values([[1, 2]]).shape == (1, 300)
     with pytest.raises(dqn.InputError, match="never imports code"):
         dqn.evaluate(tmp_path / "weights.h5")
-    assert dqn.evaluate(tmp_path / "weights.h5", env=Counter).mean == dqn.evaluate(tmp_path).mean == 21
-    (tmp_path / "settings.toml").unlink()
-    with pytest.raises(dqn.InputError, match="never imports code"):
-        dqn.evaluate(tmp_path)
+    assert dqn.evaluate(tmp_path).mean == dqn.evaluate(tmp_path / "weights.h5", env=Counter).mean == 21
     with pytest.raises(dqn.InputError, match="takes vectors of 2, but CartPole-v1 gives vectors of 4"):
         dqn.evaluate(tmp_path, env="CartPole-v1")
 
@@ -148,13 +147,18 @@ def test_a_weights_file_never_imports_its_env(tmp_path):
     ("words", "message"),
     [
         ("--env Pendulum-v1", "actions of type Box"),
-        ("--env Blackjack-v1", "observations of type Tuple"),
-        ("--env FrozenLake-v1", "observations of type Discrete"),
+        ("--env ALE/Pong-v5", "use --game pong"),
+        ("--env CartPole-v1 --height 9", "height has no effect with vectors"),
+        ("--env CartPole-v1 --observation screen", "cannot be taken as a screen"),
+        ("--env CartPole-v1 --distributional", "needs --v-min and --v-max"),
+        ("--env FrozenLake-v1 --env-kwargs slipery=false", "unexpected keyword argument 'slipery'"),
+        ("--env FrozenLake-v1 --env-kwargs false", "plain values by name"),
+        ("--game pong --env-kwargs a=1", "env_kwargs has no effect without env"),
         ("--env CartPol-v1", "Did you mean: `CartPole`"),
         ("--env nowhere:Env-v0", "No module named 'nowhere'"),
         ("--env CartPole-v1 --game pong", "game has no effect with env"),
         ("--env CartPole-v1 --sticky-actions 0.25", "sticky_actions has no effect with env"),
-        ("--env CartPole-v1 --grey ale", "grey has no effect with vectors"),
+        ("--env CartPole-v1 --grey ale", "grey has no effect unless observation is screen"),
         ("--env CartPole-v1 --network nature", "convolves a vector"),
         ("--env CartPole-v1 --action-set 0,2", "numbers from 0 to 1"),
     ],

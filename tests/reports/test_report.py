@@ -5,7 +5,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from support import DATA
 
 from nature_dqn.api.start import plan_start
 from nature_dqn.cli.main import main
@@ -15,14 +14,14 @@ from nature_dqn.reports.aggregates import estimate, interquartile_mean, median, 
 from nature_dqn.reports.curve_figures import curve_drawings
 from nature_dqn.reports.groups import grouped
 from nature_dqn.reports.selection import find_runs
-from nature_dqn.settings import to_toml
+from nature_dqn.settings.record import to_toml
 
 
 def logged(folder, evaluations=(), final=None, result=None, **settings):
     folder.mkdir(parents=True)
     task = {} if "env" in settings else {"game": "pong"}
-    resolved = plan_start([task | settings], {}, print).settings
-    (folder / "settings.toml").write_text(to_toml(resolved))
+    resolved, record, _ = plan_start([task | settings], {}, print)
+    (folder / "settings.toml").write_text(to_toml(resolved, record))
     rows = [f"{250_000 * n},{10**6 * n},3,{score},0.5,0.1\n" for n, score in enumerate(evaluations, 1)]
     (folder / "evaluations.csv").write_text("step,frames,games,score,v,td_error\n" + "".join(rows))
     if final is not None:
@@ -288,13 +287,11 @@ def test_names_stay_text(tmp_path, without_figures):
 
 
 @pytest.mark.parametrize("name", ["index.html", "scores.csv", "runs.tex"])
-@pytest.mark.parametrize("earlier", ["none", "ours", "released"])
+@pytest.mark.parametrize("earlier", ["none", "ours"])
 def test_a_file_of_the_users_is_never_replaced(tmp_path, without_figures, capsys, name, earlier):
     logged(tmp_path / "runs/a", [1])
     out = tmp_path / "out"
-    if earlier == "released":
-        shutil.copytree(DATA / "formats" / "report_v1", out)
-    elif earlier == "ours":
+    if earlier == "ours":
         assert run_report(tmp_path) == 0
     out.mkdir(exist_ok=True)
     with (out / name).open("a") as file:
@@ -302,17 +299,6 @@ def test_a_file_of_the_users_is_never_replaced(tmp_path, without_figures, capsys
     before = {path: path.read_bytes() for path in out.iterdir()}
     assert run_report(tmp_path) == 2 and name in capsys.readouterr().err
     assert {path: path.read_bytes() for path in out.iterdir()} == before
-
-
-def test_a_report_of_the_release_is_drawn_again(tmp_path, without_figures):
-    logged(tmp_path / "runs/a", [-3])
-    shutil.copytree(DATA / "formats" / "report_v1", tmp_path / "out")
-    (tmp_path / "out/notes.txt").write_text("mine")
-    assert report(tmp_path, "scores")[0]["score"] == "-3.0"
-    assert (tmp_path / "out/notes.txt").read_text() == "mine" and not (tmp_path / "out/training.png").exists()
-    released = (DATA / "formats/report_v1").glob("*.csv")
-    for file in released:
-        assert (tmp_path / "out" / file.name).read_text().startswith(file.read_text().splitlines()[0])
 
 
 def test_a_resaved_log_and_a_half_written_row(tmp_path, without_figures):

@@ -60,12 +60,12 @@ def test_resume_imports_the_runs_own_functions_again(tmp_path):
 
 
 def test_resume_never_falls_back(tmp_path, capsys):
-    rule, callbacks = partial(halved, share=0.1), [lambda event: None]
+    rule, callbacks = partial(halved, share=np.array([0.1])), [lambda event: None]
     run = dqn.train(tmp_path, **QUICK | {"steps": 120}, target_rule=rule, callbacks=callbacks)
     for given, message in [
         ({"target_rule": rule}, "callbacks <.*lambda.* cannot be imported"),
-        ({"callbacks": callbacks}, "target_rule <.*halved> is a function that cannot be imported"),
-        ({"callbacks": callbacks, "target_rule": note}, "the run's target_rule is <.*halved>, not"),
+        ({"callbacks": callbacks}, "target_rule <.*halved.*> is a function that cannot be imported"),
+        ({"callbacks": callbacks, "target_rule": note}, "the run's target_rule is <.*halved.*>, not"),
     ]:
         with pytest.raises(dqn.InputError, match=message):
             dqn.resume(run, steps=130, **given)

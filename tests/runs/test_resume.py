@@ -140,7 +140,7 @@ def test_the_migration_keeps_the_networks_the_replay_and_the_draw_in_hand(monkey
     run = DATA / "formats" / "run_v1_mid_draw"
     old = read_tree(run / "checkpoint/state.h5", "checkpoint", 1)["training"]["agent"]
     new = Checkpoint(RunFolder(run)).read_state()["training"]["agent"]
-    np.testing.assert_equal(new["learner"], old["learner"])
+    np.testing.assert_equal({name: new["learner"][name] for name in old["learner"]}, old["learner"])
     lots, used = old["minibatches"]["lots"], old["minibatches"]["used"]
     states = np.concatenate([PackedBatch(**lots[str(n)]).unpack().states for n in range(len(lots))])[
         4 * used :

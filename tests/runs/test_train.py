@@ -27,7 +27,9 @@ def test_the_command_fills_a_run_folder_quietly(tmp_path):
     assert run == tmp_path / "runs" / "breakout-nature-seed1"
     for line in result.stderr.splitlines():
         assert (
-            line.startswith(("Training breakout", "The keras", "On a CPU", "Evaluation at", "Done"))
+            line.startswith(
+                ("Training breakout", "The network sees", "The keras", "On a CPU", "Evaluation at", "Done")
+            )
             or "steps/s" in line
         )
     logs = outcome(run)

@@ -11,7 +11,6 @@ from nature_dqn.network.catalogue import build_architecture
 from nature_dqn.settings import resolve
 from nature_dqn.settings.presets import PRESETS
 from nature_dqn.sweeps.grid import plan_runs
-from nature_dqn.sweeps.status import as_begun
 
 RELEASED = sorted((DATA / "formats" / "presets_v1").glob("*.toml"))
 
@@ -52,8 +51,9 @@ def test_released_settings_mean_what_they_meant(file):
 
 @pytest.mark.parametrize("file", RELEASED, ids=lambda file: file.stem)
 def test_a_released_sweep_goes_on_as_it_began(file, tmp_path):
+    folder = tmp_path / f"{resolve(file).game}-{file.stem}-seed1"
+    folder.mkdir()
+    shutil.copy(file, folder / "settings.toml")
     begun, fresh = plan_runs(tmp_path, [], {"preset": file.stem, "seeds": "1,2"}, {}, 0)
-    begun.folder.mkdir()
-    shutil.copy(file, begun.folder / "settings.toml")
-    assert (as_begun(begun).settings, as_begun(begun).episodes) == (resolve(file), 30)
-    assert as_begun(fresh).settings.protocol == "30-minute"
+    assert (begun.settings, begun.episodes) == (resolve(file), 30)
+    assert fresh.settings.protocol == "30-minute"

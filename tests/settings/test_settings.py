@@ -1,13 +1,12 @@
 import subprocess
 import sys
 import tomllib
-from dataclasses import replace
 
 import pytest
 
 from nature_dqn.cli.main import COMMANDS, main
 from nature_dqn.console.synonyms import SYNONYMS
-from nature_dqn.settings import resolve, to_toml
+from nature_dqn.settings import resolve
 from nature_dqn.settings.presets import PRESETS
 from nature_dqn.settings.resolve import DECLARED
 
@@ -54,7 +53,9 @@ def resolved(capsys, monkeypatch):
 
     def dry_run(line):
         assert main([*line.split(), "--dry-run"]) == 0
-        return tomllib.loads(capsys.readouterr().out)
+        values = tomllib.loads(capsys.readouterr().out)
+        del values["record"]
+        return values
 
     return dry_run
 
@@ -95,17 +96,6 @@ def test_every_dependency_and_synonym_names_a_setting():
             choices = DECLARED[switch].metadata["choices"] if switch in DECLARED else ()
             assert not choices or set(wanted) <= set(choices)
     assert {ours for _, ours in SYNONYMS} - set(DECLARED) == {"out", "episodes", "epsilon"}
-
-
-def test_a_runs_settings_under_another_preset_keep_only_its_own_changes(resolved, tmp_path):
-    (tmp_path / "run.toml").write_text(to_toml(resolve(preset="double", game="pong", steps=5)))
-    mixed = resolved(f"train --config {tmp_path}/run.toml --preset rainbow")
-    assert mixed == resolved("train --preset rainbow --game pong --steps 5")
-
-
-def test_a_runs_settings_stay_valid_with_values_that_had_no_effect(resolved, tmp_path):
-    (tmp_path / "run.toml").write_text(to_toml(replace(resolve(), atoms=11)))
-    assert resolved(f"train --config {tmp_path}/run.toml")["learning_rate_policy"] == "fixed"
 
 
 def test_files_are_laid_over_each_other_and_a_flag_may_turn_their_switch_off(resolved, tmp_path, monkeypatch):

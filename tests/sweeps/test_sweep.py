@@ -9,7 +9,7 @@ from support import COMMAND, SMALL, flags, outcome, wait_for
 
 import nature_dqn as dqn
 from nature_dqn.cli.main import main
-from nature_dqn.runs.record import Record
+from nature_dqn.runs.logged_run import LoggedRun
 from nature_dqn.sweeps import local
 from nature_dqn.sweeps.grid import plan_runs
 
@@ -82,12 +82,12 @@ def test_an_evaluation_counts_only_for_its_own_game_network_and_step(tmp_path):
     other = dqn.train(tmp_path / "other", **QUICK, seed=2)
     for source, options, reason in ((other, {}, "does not hold"), (run, {"game": "atlantis"}, "of atlantis")):
         dqn.evaluate(source, episodes=1, max_frames=100, out=run, **options)
-        assert Record(run).final is None and reason in Record(run).unused[0]
+        assert LoggedRun(run).final is None and reason in LoggedRun(run).unused[0]
         path.unlink()
     result = dqn.evaluate(run, episodes=1, max_frames=100, out=run)
-    assert (result.step, Record(run).final.steps, Record(run).final.capped) == (250, 300, 1)
+    assert (result.step, LoggedRun(run).final.steps, LoggedRun(run).final.capped) == (250, 300, 1)
     dqn.resume(run, steps=310)
-    assert Record(run).final is None and "gone on to 310" in Record(run).unused[0]
+    assert LoggedRun(run).final is None and "gone on to 310" in LoggedRun(run).unused[0]
 
 
 def test_no_evaluation_is_lost_and_none_needs_the_checkpoint(sweep, tmp_path):

@@ -53,9 +53,9 @@ def evaluation(game: str, scratch: Path) -> dict[str, Measures]:
 def q_values(game: str, backend: str) -> Measures:
     """Milliseconds a call, on states of random play."""
     env, rng = dqn.make_env(game), np.random.default_rng(0)
-    actions, states = env.action_space.n, [env.reset(seed=1)[0]]
+    actions, states = len(env.game.actions), [env.reset(seed=1)[0]]
     while len(states) < 4096:
-        state, _, terminated, *_ = env.step(rng.integers(actions))
+        state, _, terminated, *_ = env.step(int(rng.integers(actions)))
         states.append(env.reset()[0] if terminated else state)
     network, shuffled = dqn.create_learner(actions, backend=backend), rng.permutation(states)
 

@@ -19,6 +19,7 @@ from nature_dqn.runs.folder import RunFolder
 from nature_dqn.runs.run import Run
 from nature_dqn.runs.training import Training
 from nature_dqn.settings import Settings
+from nature_dqn.settings.record import Record
 
 
 def random_play(name: str) -> Iterator[Bytes]:
@@ -42,8 +43,8 @@ def checkpoint_costs(run: Path) -> dict[str, float]:
     started, checkpoint = time.perf_counter(), Checkpoint(RunFolder(run))
     state = checkpoint.read_state()
     training = Training(Settings(**state["settings"]), checkpoint.read_network())
-    loaded = Run(RunFolder(run), training, [], checkpoint)
-    loaded.restore(state)
+    loaded = Run(training, Record.from_stored(state["record"]))
+    loaded.restore(checkpoint, state)
     frames, process = loaded.training.agent.replay.memory.frames, psutil.Process()
     costs = {"replay, MB": frames.nbytes / 1e6, "load, s": time.perf_counter() - started}
     del state

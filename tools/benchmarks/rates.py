@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from nature_dqn.environments.atari.game import Game
-from nature_dqn.runs.record import Record
+from nature_dqn.runs.logged_run import LoggedRun
 from nature_dqn.storage.names import PROGRESS
 
 from . import peers
@@ -33,7 +33,7 @@ def command(name: str, *paths: object, **settings: object) -> str:
 
 
 def _logged_rate(run: Path, after: int) -> float:
-    seconds = Record(run).curve(PROGRESS, "seconds")
+    seconds = LoggedRun(run).curve(PROGRESS, "seconds")
     first, last = min(step for step in seconds if step >= after), max(seconds)
     return (last - first) / (seconds[last] - seconds[first])
 
@@ -53,7 +53,7 @@ def train_rate(steps: int, **settings: object) -> float:
 
 
 def resumed_rate(run: Path, steps: int) -> float:
-    start = Record(run).steps + peers.SETTLING
+    start = LoggedRun(run).steps + peers.SETTLING
     with TemporaryDirectory() as out:
         copy = shutil.copytree(run, Path(out, "run"))
         command("resume", copy, steps=start + steps, threads=0, log_every=100, eval_every=0)

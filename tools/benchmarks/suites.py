@@ -10,7 +10,7 @@ from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
 
 from nature_dqn.loading import shipped_agent
-from nature_dqn.runs.record import Record
+from nature_dqn.runs.logged_run import LoggedRun
 from nature_dqn.settings.presets import PRESETS
 
 from . import features as timed
@@ -143,7 +143,7 @@ def late(options: Options) -> Rows:
     """Steps/s on resuming each --run, and what its checkpoint costs."""
     rows = {}
     for run in options.run:
-        measures = _peers(Record(run).settings.game, options)
+        measures = _peers(LoggedRun(run).settings.game, options)
         measures["resumed"] = partial(rates.resumed_rate, run, 4 * options.steps)
         rows[run.name] = with_ratios(interleaved(run.name, measures, options.repeats), options.peers)
         rows[run.name] |= {name: [cost] for name, cost in memory.checkpoint_costs(run).items()}

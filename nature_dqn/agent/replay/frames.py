@@ -4,6 +4,7 @@ Consecutive frames are nearly equal, so they are compressed in small groups. A g
 LZ4 blocks. Any selection of groups, joined, is then one LZ4 stream, and a batch unpacks in one call.
 """
 
+import math
 from typing import NamedTuple
 
 import lz4.frame
@@ -17,7 +18,8 @@ BLANK = -1  # the number of an all-zero frame
 
 _OPTIONS = {"block_linked": False, "store_size": False, "block_size": lz4.frame.BLOCKSIZE_MAX64KB}
 _EMPTY_STREAM = lz4.frame.compress(b"", **_OPTIONS)
-_HEADER, _END = _EMPTY_STREAM[:-4], _EMPTY_STREAM[-4:]
+_HEADER = _EMPTY_STREAM[:-4]
+_END = _EMPTY_STREAM[-4:]
 
 
 def _blocks(frames: Array) -> bytes:
@@ -25,10 +27,10 @@ def _blocks(frames: Array) -> bytes:
     return stream[len(_HEADER) : -len(_END)]
 
 
-def unpack(stream: Bytes, count: int, shape: tuple[int, int], dtype: str = "uint8") -> Array:
+def unpack(stream: Bytes, count: int, shape: tuple[int, ...], dtype: str = "uint8") -> Array:
     """Return the `count` frames in a stream from `FrameStore.pack`."""
     context = lz4.frame.create_decompression_context()
-    size = count * shape[0] * shape[1] * np.dtype(dtype).itemsize
+    size = count * math.prod(shape) * np.dtype(dtype).itemsize
     return np.frombuffer(lz4.frame.decompress_chunk(context, stream, size)[0], dtype).reshape(count, *shape)
 
 
@@ -47,8 +49,10 @@ class Chunk(NamedTuple):
 class FrameStore:
     """Numbers frames from 0 as they come, and keeps at least the last `capacity`."""
 
-    def __init__(self, capacity: int, shape: tuple[int, int], dtype: str = "uint8") -> None:
-        self.capacity, self.shape, self.dtype = capacity, shape, dtype
+    def __init__(self, capacity: int, shape: tuple[int, ...], dtype: str = "uint8") -> None:
+        self.capacity = capacity
+        self.shape = shape
+        self.dtype = dtype
         self.count = 0
         self.sealed: dict[int, Chunk] = {}
         self._open_chunk: list[bytes] = []
@@ -79,6 +83,10 @@ class FrameStore:
         groups, places = np.unique(numbers // GROUP, return_inverse=True)
         stream = b"".join([_HEADER, *map(self._group, groups.tolist()), _END])
         return np.frombuffer(stream, np.uint8), len(groups) * GROUP, places * GROUP + numbers % GROUP
+
+    def read(self, numbers: Ints) -> Array:
+        stream, count, places = self.pack(numbers)
+        return unpack(stream, count, self.shape, self.dtype).take(places, 0)
 
     def _group(self, number: int) -> bytes:
         if number == BLANK // GROUP:

@@ -4,7 +4,9 @@ Slot i holds an observation, the action taken on it and the reward that followed
 slot i to slot i + n, or to an earlier slot that ends the episode. Slots are numbered from the run's start.
 """
 
+from collections.abc import Iterator
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +14,10 @@ from nature_dqn.arrays import Array, Bools, Floats, Ints, StateDict
 
 from .batch import PackedBatch
 from .frames import BLANK, FrameStore
+from .masks import MaskStore
 
 SLOT = np.dtype([("action", np.int32), ("reward", np.float32), ("end", np.uint8), ("age", np.uint8)])
+SLOTS_AT_ONCE = 256  # when all are read
 
 
 class End(IntEnum):
@@ -25,7 +29,17 @@ class End(IntEnum):
 
     @classmethod
     def of(cls, terminal: bool, truncated: bool) -> "End":
-        return cls.TIME_LIMIT if truncated else cls.TERMINAL if terminal else cls.NO
+        if truncated:
+            return cls.TIME_LIMIT
+        return cls.TERMINAL if terminal else cls.NO
+
+
+class Slot(NamedTuple):
+    observation: Array
+    action: int
+    reward: float  # that followed
+    end: End
+    mask: Bools | None = None
 
 
 class ReplayMemory:
@@ -34,14 +48,22 @@ class ReplayMemory:
     def __init__(
         self, frames: FrameStore, history: int, history_start: str, n_step: int, discount: float
     ) -> None:
-        self.frames, self.capacity = frames, frames.capacity
-        self._history, self._history_start = history, history_start
-        self._n_step, self._discount = n_step, discount
+        self.frames = frames
+        self.capacity = frames.capacity
+        self._history = history
+        self._history_start = history_start
+        self._n_step = n_step
+        self._discount = discount
+        self._masks = MaskStore(self.capacity)
         self._slots = np.zeros(self.capacity, SLOT)
         self._age = 0  # observations of this episode before the next one, as far as a state reaches
 
-    def add(self, observation: Array, action: int, reward: float, end: End) -> None:
-        self._slots[self.frames.count % self.capacity] = action, reward, end, self._age
+    def add(
+        self, observation: Array, action: int, reward: float, end: End, mask: Bools | None = None
+    ) -> None:
+        place = self.frames.count % self.capacity
+        self._slots[place] = action, reward, end, self._age
+        self._masks.set(place, mask)
         self.frames.add(observation)
         self._age = 0 if end else min(self._age + 1, self._history - 1)
 
@@ -49,9 +71,8 @@ class ReplayMemory:
     def ids(self) -> range:
         """The slots whose state and next state are whole: neither crosses the write position."""
         overwritten = self.frames.count - self.capacity
-        return range(
-            overwritten + self._history - 1 if overwritten > 0 else 0, self.frames.count - self._n_step
-        )
+        oldest = overwritten + self._history - 1 if overwritten > 0 else 0
+        return range(oldest, self.frames.count - self._n_step)
 
     @property
     def sampled_ids(self) -> range:
@@ -69,12 +90,14 @@ class ReplayMemory:
         return any(not ends[slot % self.capacity] for slot in self.sampled_ids)
 
     def transitions(self, ids: Ints, weights: Floats | None = None) -> PackedBatch:
-        discount, n = self._discount, self._n_step
+        discount = self._discount
+        n = self._n_step
         slots = self._slots[(ids[:, None] + np.arange(n + 1)) % self.capacity]
         played = np.logical_and.accumulate(slots["end"][:, :n] == End.NO, axis=1)
         lengths = played.sum(axis=1)
         terminal = slots["end"][np.arange(len(ids)), lengths] == End.TERMINAL
-        stream, frame_count, places = self.frames.pack(self._state_frames(np.stack([ids, ids + lengths])))
+        first_and_last = np.stack([ids, ids + lengths])
+        stream, frame_count, places = self.frames.pack(self._state_frames(first_and_last))
         return PackedBatch(
             ids=ids,
             stream=stream,
@@ -87,7 +110,18 @@ class ReplayMemory:
             returns=(played * slots["reward"][:, :n] * discount ** np.arange(n)).sum(axis=1),
             discounts=np.where(terminal, 0.0, discount**lengths),
             weights=np.ones(len(ids)) if weights is None else weights,
+            masks=self._masks.at(first_and_last % self.capacity),
         )
+
+    def slots(self) -> Iterator[Slot]:
+        """Yield all that the memory holds, oldest first."""
+        for start in range(self.ids.start, self.frames.count, SLOTS_AT_ONCE):
+            ids = np.arange(start, min(start + SLOTS_AT_ONCE, self.frames.count))
+            observations = self.frames.read(ids)
+            masks = self._masks.at(ids % self.capacity)
+            for place, (action, reward, end, _) in enumerate(self._slots[ids % self.capacity].tolist()):
+                mask = None if masks is None else masks[place]
+                yield Slot(observations[place], action, reward, End(end), mask)
 
     def _state_frames(self, ids: Ints) -> Ints:
         """Return the frame numbers of the states that end at `ids`, oldest first."""
@@ -99,10 +133,16 @@ class ReplayMemory:
     def state(self) -> StateDict:
         used = self._slots[: self.frames.count]
         slots = {name: used[name].copy() for name in SLOT.names or ()}
-        return {"frames": self.frames.state(), "slots": slots, "age": self._age}
+        return {
+            "frames": self.frames.state(),
+            "slots": slots,
+            "masks": self._masks.state(len(used)),
+            "age": self._age,
+        }
 
     def restore(self, state: StateDict) -> None:
         self.frames.restore(state["frames"])
         for name, values in state["slots"].items():
             self._slots[name][: len(values)] = values
+        self._masks.restore(state["masks"])
         self._age = state["age"]

@@ -6,7 +6,6 @@ from nature_dqn.arrays import Floats, Ints, StateDict
 from nature_dqn.randomness import TorchRandom
 
 from .memory import ReplayMemory
-from .sampling import UniformSampler
 from .sum_tree import SumTree
 
 SMALLEST_ERROR = 1e-6  # so that no transition is lost for good
@@ -18,40 +17,43 @@ def importance_weights(priorities: Floats, beta: float) -> Floats:
     return weights
 
 
-class PrioritizedSampler(UniformSampler):
+class PrioritizedSampler:
     """Draws one batch at a time, one transition from each equal share of the total priority."""
 
     def __init__(
         self,
         memory: ReplayMemory,
         rng: TorchRandom,
-        batch_size: int,
-        draw_size: int,
         alpha: float,
         beta_start: float,
         beta_steps: int,
     ) -> None:
-        super().__init__(memory, rng, batch_size, draw_size)
-        self._alpha, self._beta_start, self._beta_steps = alpha, beta_start, beta_steps
+        self._memory = memory
+        self._rng = rng
+        self._alpha = alpha
+        self._beta_start = beta_start
+        self._beta_steps = beta_steps
         self._tree = SumTree(memory.capacity)
         self._known = range(0)  # the slots that the tree describes
         self._top_priority = 1.0
 
-    def next_batches(self, elapsed: int) -> tuple[Ints, Floats]:
-        size = self.batch_size
+    def __call__(self, batch_size: int, elapsed: int) -> tuple[Ints, Floats]:
         self._catch_up()
-        leaves = self._tree.find((np.arange(size) + self._rng.random(size)) * (self._tree.total / size))
+        share = self._tree.total / batch_size
+        leaves = self._tree.find((np.arange(batch_size) + self._rng.random(batch_size)) * share)
         ids = self._known.start + (leaves - self._known.start) % self._memory.capacity
         beta = self._beta_start + (1 - self._beta_start) * min(1, elapsed / self._beta_steps)
         return ids, importance_weights(self._tree.leaves[leaves], beta)
 
     def _catch_up(self) -> None:
         """Forget overwritten transitions, and give new ones the highest priority yet seen."""
-        known, now = self._known, self._memory.sampled_ids
+        known = self._known
+        now = self._memory.sampled_ids
         gone = np.arange(known.start, min(now.start, known.stop))
         new = np.arange(max(known.stop, now.start), now.stop)
         self._tree.set(gone % self._memory.capacity, np.zeros(len(gone)))
-        self._tree.set(new % self._memory.capacity, self._memory.starts_transition(new) * self._top_priority)
+        priorities = np.where(self._memory.starts_transition(new), self._top_priority, 0.0)
+        self._tree.set(new % self._memory.capacity, priorities)
         self._known = now
 
     def learned(self, ids: Ints, errors: Floats) -> None:
@@ -60,14 +62,13 @@ class PrioritizedSampler(UniformSampler):
         self._top_priority = max(self._top_priority, float(priorities.max()))
 
     def state(self) -> StateDict:
-        return super().state() | {
+        return {
             "priorities": self._tree.leaves[: self._known.stop].copy(),
             "known": [self._known.start, self._known.stop],
             "top_priority": self._top_priority,
         }
 
     def restore(self, state: StateDict) -> None:
-        super().restore(state)
         self._tree.set(np.arange(len(state["priorities"])), state["priorities"])
         self._known = range(*state["known"])
         self._top_priority = state["top_priority"]

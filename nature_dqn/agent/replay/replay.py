@@ -1,87 +1,155 @@
 """Experience replay as the agent uses it: transitions go in, and minibatches come out."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from nature_dqn.arrays import Array, StateDict
+import numpy as np
 
-from .batch import Batch, PackedBatch
+from nature_dqn.arrays import Array, Bools, Floats, Ints, StateDict
+from nature_dqn.errors import InputError
+from nature_dqn.parts.part import method_of
+from nature_dqn.parts.plugged import Plugged
+
+from .batch import Batch, PackedBatch, check_weights
 from .memory import End, ReplayMemory
-from .sampling import UniformSampler
+from .rewards import Rewards
+from .sampling import DrawableIndices, UniformSampler
 
 
-class Rewards(NamedTuple):
-    """Rewards are clamped when they are stored. With `rescale` they are later divided by the largest."""
+class PendingChoice(NamedTuple):
+    """An observation and the action taken on it, which wait for their reward."""
 
-    lowest: float
-    highest: float
-    rescale: bool
+    observation: Array
+    action: int
+    end: End
+    mask: Bools | None = None
 
 
 class Replay:
-    """A memory, a sampler, and the transitions that have been copied out but not yet learned from."""
+    """A memory, a sampler, and the transitions that have been copied out but not yet learned from.
+
+    The validation set is drawn by `uniform`, whatever the sampler is.
+    """
 
     def __init__(
-        self, memory: ReplayMemory, sampler: UniformSampler, rewards: Rewards, validation_size: int
+        self,
+        memory: ReplayMemory,
+        rewards: Rewards,
+        sampler: Plugged,
+        uniform: UniformSampler,
+        batch_size: int,
+        validation_size: int,
     ) -> None:
-        self.memory, self.sampler = memory, sampler
-        self._rewards, self._validation_size = rewards, validation_size
+        self.memory = memory
+        self.rewards = rewards
+        self.sampler = sampler
         self.drawn: deque[PackedBatch] = deque()
-        self.reward_scale = 1.0
-        self._choice: tuple[Array, int, End] | None = None  # it waits for its reward
-        self._validation: PackedBatch | None = None
+        self.validation: PackedBatch | None = None
+        self._uniform = uniform
+        self._batch_size = batch_size
+        self._validation_size = validation_size
+        self._drawable = DrawableIndices(memory)
+        self._tell_sampler = method_of(sampler.function, "learned")
+        self._pending: PendingChoice | None = None
 
-    def store_choice(self, observation: Array, action: int, end: End) -> None:
-        self._choice = observation.copy(), action, end
+    @property
+    def reward_scale(self) -> float:
+        return self.rewards.scale
 
-    def store_reward(self, reward: float) -> None:
+    def store_choice(self, observation: Array, action: int, end: End, mask: Bools | None = None) -> None:
+        self._pending = PendingChoice(observation.copy(), action, end, mask)
+
+    def store_reward(self, reward: float, state: Array, next_state: Array, step: int) -> None:
         """Complete the last choice's slot."""
-        reward = min(max(reward, self._rewards.lowest), self._rewards.highest)
-        if self._rewards.rescale:
-            self.reward_scale = max(self.reward_scale, reward)
-        if self._choice:
-            observation, action, end = self._choice
-            self.memory.add(observation, action, reward, end)
+        pending = self._pending
+        if pending and pending.end == End.NO:
+            transition = {"state": state, "action": pending.action, "next_state": next_state, "step": step}
+            reward = self.rewards.to_learn_from(reward, **transition)
+        else:  # no action led here
+            reward = self.rewards.clamped(reward)
+        if pending:
+            self.memory.add(pending.observation, pending.action, reward, pending.end, pending.mask)
+        self._pending = None
+
+    def cut_episode(self) -> None:
+        """Make the last choice's observation the end of its episode, from which the agent bootstraps."""
+        if self._pending and self._pending.end == End.NO:
+            self._pending = self._pending._replace(end=End.TIME_LIMIT)
 
     def has_transitions(self) -> bool:
         return self.memory.has_transitions()
 
-    def sample(self, elapsed: int) -> PackedBatch:
-        """Return the next minibatch."""
-        self.draw_if_empty(elapsed)
+    def sample(self, step: int, elapsed: int) -> PackedBatch:
+        """Return the next minibatch. As in 2015, a whole draw is copied out at once."""
+        if not self.drawn:
+            ids, weights = self._draw(step, elapsed)
+            for start in range(0, len(ids), self._batch_size):
+                batch = slice(start, start + self._batch_size)
+                self.drawn.append(self.memory.transitions(ids[batch], weights[batch]))
         return self.drawn.popleft()
 
-    def draw_if_empty(self, elapsed: int) -> None:
-        """As in 2015, a whole draw is copied out at once."""
-        if not self.drawn:
-            (ids, weights), size = self.sampler.next_batches(elapsed), self.sampler.batch_size
-            for part in (slice(start, start + size) for start in range(0, len(ids), size)):
-                self.drawn.append(
-                    self.memory.transitions(ids[part], None if weights is None else weights[part])
-                )
+    def _draw(self, step: int, elapsed: int) -> tuple[Ints, Floats]:
+        indices = self._drawable() if "indices" in self.sampler.asked else None
+        result = self.sampler(
+            indices=indices, batch_size=self._batch_size, look_up=self._look_up, step=step, elapsed=elapsed
+        )
+        ids, weights = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
+        ids = self._checked(ids)
+        if len(ids) % self._batch_size:
+            raise InputError(f"{self.sampler.name} gave {len(ids)} indices for a batch of {self._batch_size}")
+        if weights is None:
+            return ids, np.ones(len(ids))
+        weights = np.array(weights, np.float64)
+        check_weights(weights, len(ids), f"the importance weights of {self.sampler.name}")
+        return ids, weights
+
+    def _checked(self, given: Any) -> Ints:
+        ids = np.asarray(given)
+        if ids.ndim != 1 or not len(ids) or ids.dtype.kind not in "iu":
+            raise InputError(f"{self.sampler.name} must give a row of indices, not {given!r:.80}")
+        ids = ids.astype(np.int64)
+        slots = self.memory.ids
+        is_valid = (ids >= slots.start) & (ids < slots.stop) & self.memory.starts_transition(ids)
+        if not is_valid.all():
+            raise InputError(
+                f"{self.sampler.name} gave {ids[~is_valid][0]}, which is not among its `indices`. They have "
+                "gaps where episodes end, and lose their oldest once the replay is full."
+            )
+        return ids
+
+    def _look_up(self, ids: Any) -> Batch:
+        return self.memory.transitions(self._checked(ids)).unpack()
+
+    def report_errors(self, ids: Ints, errors: Floats) -> None:
+        if self._tell_sampler:
+            self._tell_sampler(ids, errors)
 
     def draw_validation_set_once(self) -> None:
-        if self._validation is None and self._validation_size:
-            self._validation = self.memory.transitions(self.sampler.take(self._validation_size))
+        if self.validation is None and self._validation_size:
+            self.validation = self.memory.transitions(self._uniform.take(self._validation_size))
 
     def validation_set(self) -> Batch | None:
-        return self._validation.unpack().rescaled(self.reward_scale) if self._validation else None
+        return self.validation.unpack().rescaled(self.reward_scale) if self.validation else None
 
     def state(self) -> StateDict:
         """Return all but the memory's sealed chunks of frames."""
         return {
             "memory": self.memory.state(),
             "sampler": self.sampler.state(),
+            "uniform": self._uniform.state(),
             "drawn": [packed._asdict() for packed in self.drawn],
-            "choice": self._choice,
-            "validation": self._validation and self._validation._asdict(),
-            "reward_scale": self.reward_scale,
+            "choice": self._pending,
+            "validation": self.validation._asdict() if self.validation else None,
+            "reward_scale": self.rewards.scale,
+            "reward_rule": self.rewards.rule.state(),
         }
 
     def restore(self, state: StateDict) -> None:
         self.memory.restore(state["memory"])
         self.sampler.restore(state["sampler"])
+        self._uniform.restore(state["uniform"])
         self.drawn = deque(PackedBatch(**packed) for packed in state["drawn"])
-        self._choice = state["choice"] and tuple(state["choice"])
-        self._validation = state["validation"] and PackedBatch(**state["validation"])
-        self.reward_scale = state["reward_scale"]
+        self._pending = PendingChoice(*state["choice"]) if state["choice"] else None
+        self.validation = PackedBatch(**state["validation"]) if state["validation"] else None
+        self.rewards.scale = state["reward_scale"]
+        self.rewards.rule.restore(state["reward_rule"])

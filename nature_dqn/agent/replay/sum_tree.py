@@ -1,5 +1,7 @@
 """Finds an index in proportion to its mass, in logarithmic time."""
 
+import math
+
 import numpy as np
 
 from nature_dqn.arrays import Floats, Ints
@@ -13,7 +15,7 @@ class SumTree:
     def __init__(self, size: int) -> None:
         self._levels: list[Floats] = []  # leaves first; each is (nodes above, FAN_OUT)
         while not self._levels or size > 1:
-            size = -(-size // FAN_OUT)
+            size = math.ceil(size / FAN_OUT)
             self._levels.append(np.zeros((size, FAN_OUT)))
         self.leaves = self._levels[0].reshape(-1)
 

@@ -16,16 +16,17 @@ from .preprocessing import observe
 
 class Pool:
     def __init__(self, ale: ALEInterface, settings: GameSettings) -> None:
-        self._ale, self._settings = ale, settings
+        self._ale = ale
+        self._settings = settings
         self._size = 1 if settings.pool == "none" else settings.pool_frames
         self._screens = np.stack([ale.getScreen()] * max(self._size, 2))
         self._slots = list(self._screens)
-        self._newest = self._held = 0
+        self._newest = 0
+        self._held = 0  # screens since the pool was cleared
         self._palette = np.zeros((256, 3), np.uint8)
         self._is_known = np.zeros(256, np.bool_)
-        is_incremental = (
-            self._size <= 2 and settings.resize == "torch" and not (settings.crop or settings.vectors)
-        )
+        is_whole_and_grey = not (settings.crop or settings.colour or settings.vectors)
+        is_incremental = self._size <= 2 and settings.resize == "torch" and is_whole_and_grey
         self._observer = IncrementalObserver(self._screens, settings) if is_incremental else None
         self._learn_colours(self._slots[0], ale.getScreenRGB())
 
@@ -66,11 +67,13 @@ class Pool:
 
     def restore(self, state: StateDict) -> None:
         self._screens[:] = state["screens"]
-        self._newest, self._held = state["newest"], state["held"]
+        self._newest = state["newest"]
+        self._held = state["held"]
         if not self._is_known[state["colour_indices"]].all():
             self._learn_colours(state["colour_indices"], state["colours"])
 
     def _learn_colours(self, indices: Bytes, colours: Bytes) -> None:
-        self._palette[indices], self._is_known[indices] = colours, True
+        self._palette[indices] = colours
+        self._is_known[indices] = True
         if self._observer is not None:
             self._observer.set_colours(np.flatnonzero(self._is_known), self._palette[self._is_known])

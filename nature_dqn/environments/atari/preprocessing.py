@@ -19,7 +19,8 @@ _WHITE = np.float32(255)
 
 def preprocess(previous_rgb: Bytes, current_rgb: Bytes) -> Bytes:
     """Return the 2015 agent's 84x84 observation of two consecutive frames."""
-    previous, current = np.asarray(previous_rgb), np.asarray(current_rgb)
+    previous = np.asarray(previous_rgb)
+    current = np.asarray(current_rgb)
     for frame in (previous, current):
         if (
             frame.dtype != np.uint8
@@ -34,15 +35,23 @@ def preprocess(previous_rgb: Bytes, current_rgb: Bytes) -> Bytes:
 
 
 def observe(frames: Sequence[Bytes], settings: GameSettings) -> Bytes:
-    """Return the observation of the pooled `frames`."""
+    """Return the observation of the pooled `frames`: (rows, columns), or in colour (3, rows, columns)."""
     if any(span.stop > side for span, side in zip(settings.kept, frames[0].shape, strict=False)):
         raise InputError(f"crop {settings.crop} reaches beyond the screen, which is {frames[0].shape[:2]}")
-    grey = luminance([frame[settings.kept] for frame in frames], settings)
+    kept = [frame[settings.kept] for frame in frames]
+    if not settings.colour:
+        return _resized(luminance(kept, settings), settings)
+    channels = ([frame[..., channel, None] for frame in kept] for channel in range(3))
+    return np.stack([_resized(luminance(channel, settings), settings) for channel in channels])
+
+
+def _resized(grey: Floats, settings: GameSettings) -> Bytes:
     if settings.resize == "torch":
         narrow = _resample(grey.T, torch_taps(grey.shape[1], settings.width)).T
         small = _resample(narrow, torch_taps(grey.shape[0], settings.height))
         return np.ascontiguousarray(small * _WHITE, np.uint8)
-    grey_bytes, size = np.rint(grey * _WHITE).astype(np.uint8), (settings.width, settings.height)
+    grey_bytes = np.rint(grey * _WHITE).astype(np.uint8)
+    size = settings.width, settings.height
     if settings.resize == "pillow":  # its bilinear filter widens as it shrinks; OpenCV's reads four pixels
         from PIL import Image
 

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from nature_dqn.agent.replay import frames
 from nature_dqn.agent.replay.memory import End
+from nature_dqn.agent.replay.sampling import DrawableIndices, UniformSampler, latest_transitions
 from nature_dqn.environments.atari.game import Game
 from nature_dqn.randomness import TorchRandom
-from nature_dqn.runs.assembly import make_memory, make_sampler
+from nature_dqn.runs.assembly import make_memory
 from nature_dqn.settings import resolve
 
 ENDS = st.lists(st.sampled_from([End.NO] * 5 + [End.TERMINAL, End.TIME_LIMIT]), min_size=1, max_size=150)
@@ -29,7 +30,7 @@ def filled(ends, **settings):
 
 
 def sampler_of(memory, settings):
-    return make_sampler(memory, settings, TorchRandom(1))
+    return UniformSampler(memory, TorchRandom(1), settings.draw_size)
 
 
 def naive_state(slots, last, settings):
@@ -116,9 +117,20 @@ def test_a_request_that_does_not_fit_discards_the_rest_of_the_draw(first_request
     settings, memory, _ = filled([End.NO] * 41)
     sampler = sampler_of(memory, settings)
     sampler.take(first_request)
-    assert len(sampler.next_batches(0)[0]) == 32 * batches
+    assert len(sampler(32)) == 32 * batches
 
 
 def test_without_replay_a_batch_is_the_latest_transitions():
     settings, memory, _ = filled([End.NO] * 7 + [End.TERMINAL] + [End.NO] * 3, replay=False, batch_size=4)
-    assert sampler_of(memory, settings).next_batches(0)[0].tolist() == [5, 6, 8, 9]
+    assert latest_transitions(DrawableIndices(memory)(), 4).tolist() == [5, 6, 8, 9]
+
+
+@given(st.lists(st.lists(st.sampled_from([End.NO, End.NO, End.TERMINAL]), max_size=30), max_size=12))
+def test_the_drawable_indices_follow_the_memory(additions):
+    _, memory, _ = filled([], replay_size=12)
+    drawable = DrawableIndices(memory)
+    for ends in additions:
+        for end in ends:
+            memory.add(np.zeros((3, 2), np.uint8), 0, 0, end)
+        slots = np.array(memory.sampled_ids, int)
+        assert drawable().tolist() == slots[memory.starts_transition(slots)].tolist()

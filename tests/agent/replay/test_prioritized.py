@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from nature_dqn.agent.replay.memory import End
 from nature_dqn.agent.replay.sum_tree import SumTree
 from nature_dqn.randomness import TorchRandom
-from nature_dqn.runs.assembly import make_memory, make_sampler
+from nature_dqn.runs.assembly import make_replay
 from nature_dqn.settings import resolve
 
 
@@ -17,19 +17,16 @@ def add(memory, ends):
 
 def with_errors(errors, **settings):
     settings = resolve(prioritized=True, height=1, width=1, history=1, learn_start=100, **settings)
-    memory = make_memory(settings)
-    sampler = make_sampler(memory, settings, TorchRandom(1))
+    replay = make_replay(settings, TorchRandom(1))
+    memory, sampler = replay.memory, replay.sampler.function
     add(memory, [End.NO] * (len(errors) + 2))  # the first slot is never drawn, and the last starts nothing
-    sampler.next_batches(0)
+    sampler(32, 0)
     sampler.learned(1 + np.arange(len(errors)), np.array(errors, np.float32))
     return memory, sampler
 
 
 def frequencies(sampler, length):
-    return (
-        np.bincount(np.concatenate([sampler.next_batches(0)[0] - 1 for _ in range(500)]), minlength=length)
-        / 16_000
-    )
+    return np.bincount(np.concatenate([sampler(32, 0)[0] - 1 for _ in range(500)]), minlength=length) / 16_000
 
 
 @given(st.integers(0, 2**32), st.integers(1, 3000))
@@ -54,7 +51,7 @@ def test_frequencies_follow_the_root_of_the_error():
 
 @pytest.mark.parametrize(("elapsed", "beta"), [(0, 0.4), (500, 0.7), (1000, 1), (10**6, 1)])
 def test_importance_weights(elapsed, beta):
-    ids, weights = with_errors([1, 4, 16], beta_steps=1000, steps=200)[1].next_batches(elapsed)
+    ids, weights = with_errors([1, 4, 16], beta_steps=1000, steps=200)[1](32, elapsed)
     assert weights == pytest.approx(np.array([1, 0.5**beta, 0.25**beta])[ids - 1], abs=1e-5)
 
 

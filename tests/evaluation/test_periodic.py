@@ -4,7 +4,7 @@ import pytest
 from support import SMALL
 
 import nature_dqn as dqn
-from nature_dqn.evaluation.endless import periodic_rules
+from nature_dqn.evaluation.periodic import periodic_rules
 from nature_dqn.settings import GameSettings
 
 
