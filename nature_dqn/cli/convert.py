@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> None:
     from nature_dqn.formats.caffe.writer import caffe_paths, write_caffe
     from nature_dqn.loading import open_model
     from nature_dqn.loading.matching import outputs_of, outputs_text
+    from nature_dqn.network.own import OwnArchitecture
     from nature_dqn.network.weights_file import save_model
 
     paths = caffe_paths(destination) if kind == "caffe" else (destination,)
@@ -62,6 +63,8 @@ def run(args: argparse.Namespace) -> None:
         if path.exists() and not args.force:
             raise InputError(f"{path} exists: pass --force to replace it")
     model = open_model(args.source, given(args, GameSettings), hints, needs_game=False)
+    if kind in ("caffe", "onnx") and isinstance(model.architecture, OwnArchitecture):
+        raise InputError(f"{args.source} is a Keras model, not a chain of our layers: write .keras or .h5")
     outputs = outputs_of(model.game_settings)
     make_folder(destination.parent)
     if kind == "caffe":

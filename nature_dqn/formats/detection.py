@@ -21,6 +21,7 @@ from .limits import LARGEST_WEIGHTS, Archive
 from .pytorch import reader as pytorch
 from .pytorch import stable_baselines
 from .pytorch.safetensors import read_safetensors
+from .structure.chain_reading import ChainReading
 from .structure.reading import Reading
 from .structure.standardization import standardized
 from .structure.stored import StoredNetwork
@@ -28,6 +29,7 @@ from .tensorflow import reader as tensorflow
 from .torch7 import reader as torch7
 
 File = TypeVar("File")
+Found = StoredNetwork | Reading  # a chain of our layers, or a model that plays as it is
 FORMATS = "nature-dqn, Keras, TensorFlow, PyTorch, safetensors, Stable-Baselines3, Caffe, Chainer or Torch7"
 # The readers for each kind of container. Each returns None for a file that is not its own.
 _OF_HDF5 = keras.read_hdf5, caffe.read_hdf5, chainer.read_hdf5
@@ -64,7 +66,11 @@ def read_legacy(path: Path, hints: Hints) -> Reading:
                 network = tensorflow.read_checkpoint(checkpoint, hints)
             else:
                 network = _read(content, path, hints)
-            reading = Reading.of(standardized(network, hints), hints)
+            reading = (
+                ChainReading.of(standardized(network, hints), hints)
+                if isinstance(network, StoredNetwork)
+                else network
+            )
             reading.model()
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from error
@@ -80,7 +86,7 @@ def read_legacy(path: Path, hints: Hints) -> Reading:
     return reading
 
 
-def _read(content: bytes, path: Path, hints: Hints) -> StoredNetwork:
+def _read(content: bytes, path: Path, hints: Hints) -> Found:
     if content.startswith(b"PK\x03\x04"):
         archive = Archive(content, path)
         return _first(_OF_ZIP, archive, hints, f"a zip archive of {str(archive.names[:4])[:200]}, but ")
@@ -105,8 +111,8 @@ def _read(content: bytes, path: Path, hints: Hints) -> StoredNetwork:
 
 
 def _first(
-    readers: Sequence[Callable[[File, Hints], StoredNetwork | None]], file: File, hints: Hints, what: str
-) -> StoredNetwork:
+    readers: Sequence[Callable[[File, Hints], Found | None]], file: File, hints: Hints, what: str
+) -> Found:
     for reader in readers:
         if network := reader(file, hints):
             return network

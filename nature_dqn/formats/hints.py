@@ -86,7 +86,8 @@ class Hints(Declared):
         _activations,
     )
     batch_norm: str | None = optional(
-        "Whether batch normalization comes before or after the activation.", choices=("before", "after")
+        "Whether a batch or layer normalization comes before or after the activation.",
+        choices=("before", "after"),
     )
     input_size: tuple[int, int] | None = optional("Rows and columns of an observation.", "84x84", _size)
     input_scale: float | None = optional("The factor from bytes to the first layer's input.", "1/255", _scale)

@@ -43,7 +43,7 @@ def _joined(pair: Any, sign: str) -> str:
 
 
 def summary(path: Path, reading: Reading) -> str:
-    lines = [f"Read {path} as {reading.network.producer}."]
+    lines = [f"Read {path} as {reading.producer}."]
     for status, heading in (
         ("played", "Settled by play"),
         ("weighed", "Settled by its outputs on real screens"),

@@ -52,14 +52,14 @@ class Outputs(NamedTuple):
 def weighed(reading: Reading, game: str | None) -> Reading:
     """Settle an assumed scale by the outputs, or else mark it as unknown."""
     assumed = reading.findings["input_scale"]
-    is_vector = reading.geometry.input_shape[1] == 1
+    is_vector = reading.input_shape[1] == 1
     # A vector is known to be bytes only if it is played as a game's RAM.
     if assumed.status != "assumed" or (is_vector and not game):
         return reading
-    if max(_spike(stage.weight) for stage in reading.network.chain) < TRAINED_SPIKE:
+    if max(map(_spike, reading.kernels), default=0) < TRAINED_SPIKE:
         return reading  # initial weights have no scale of their own, so the convention holds
     games = (game,) if game else GAMES
-    states = [_states(name, reading.geometry.input_shape) for name in games]
+    states = [_states(name, reading.input_shape) for name in games]
     small, large = sorted(reading.scales, key=abs)
     of_small = _outputs(reading, small, states)
     of_large = _outputs(reading, large, states)

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from nature_dqn.console.tables import text_table
-from nature_dqn.errors import say
+from nature_dqn.errors import printable, say
 from nature_dqn.formats.hints import Hints
 from nature_dqn.formats.report import remedy, shown
 from nature_dqn.network.architecture import Architecture, Convolution
+from nature_dqn.network.own import OwnArchitecture
 from nature_dqn.network.weights_file import read_model
 from nature_dqn.settings.resolve import checked_values
 from nature_dqn.storage.tree import format_version
@@ -51,6 +52,11 @@ def inspected(path: Path, hints: dict[str, Any], game: dict[str, Any]) -> Facts:
 
 
 def _layers(architecture: Architecture) -> list[Facts]:
+    if isinstance(architecture, OwnArchitecture):
+        return [
+            {"name": name, "type": "keras", "weight": shape, "output": ()}
+            for name, shape in architecture.weight_shapes.items()
+        ]
     chain = zip(architecture.layer_names, architecture.layers, architecture.shapes[1:], strict=True)
     layers = [
         {
@@ -96,7 +102,8 @@ def as_text(facts: Facts) -> str:
         ("Parameters", f"{facts['parameters']:,}"),
     ]
     layers = [
-        (layer["name"], _layer_text(layer), "x".join(map(str, layer["output"]))) for layer in facts["layers"]
+        (printable(layer["name"]), _layer_text(layer), "x".join(map(str, layer["output"])))
+        for layer in facts["layers"]
     ]
     sections = [
         text_table(overview),
@@ -127,14 +134,19 @@ def _head_text(head: Facts) -> str:
 
 
 def _layer_text(layer: Facts) -> str:
+    if layer["type"] == "keras":
+        return f"a Keras layer with weights of {'x'.join(map(str, layer['weight']))}"
     if layer["type"] == "dense":
         text = f"dense {layer['units']}"
     else:
         stride, padding = shown("strides", [layer["stride"]]), shown("padding", [layer["padding"]])
         text = "convolution {} of {}x{}".format(layer["filters"], *layer["kernel"])
         text += f", stride {stride}, padding {padding}"
+    if layer.get("norm"):
+        text += ", layer normalization"
     if layer["activation"] != "linear":
-        text += f", {layer['activation'].replace('relu', 'ReLU').replace('leaky', 'leaky ReLU ')}"
+        names = {"relu": "ReLU", "prelu": "PReLU"}
+        text += ", " + names.get(layer["activation"], layer["activation"].replace("leaky", "leaky ReLU "))
     if pooling := layer.get("pooling"):
         text += (
             ", max pooling {}x{}".format(*pooling["kernel"])

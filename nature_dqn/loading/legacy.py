@@ -10,6 +10,7 @@ from nature_dqn.formats import report
 from nature_dqn.formats.detection import read_legacy
 from nature_dqn.formats.distribution import C51
 from nature_dqn.formats.hints import Hints
+from nature_dqn.formats.structure.chain_reading import ChainReading
 from nature_dqn.formats.structure.reading import Reading
 from nature_dqn.network.model import Model
 from nature_dqn.settings import GameSettings
@@ -60,9 +61,9 @@ def read_for_game(file: Path, given: dict[str, Any], hints: Hints) -> Reading:
         sized = GameSettings(**given)
         hints = replace(hints, input_size=(sized.height, sized.width))
     reading = read_legacy(file, hints)
-    if reading.findings["input_size"].status == "inferred":  # a vector, which may be several observations
-        inputs = reading.geometry.input_shape[2]
+    if isinstance(reading, ChainReading) and reading.findings["input_size"].status == "inferred":
+        inputs = reading.input_shape[2]  # of a vector, which may be several observations
         features = features_of_task(given)
         if features and inputs > features and not inputs % features:
-            reading = Reading.of(reading.network, replace(hints, input_size=(1, features)))
+            reading = ChainReading.of(reading.network, replace(hints, input_size=(1, features)))
     return weighed(reading, None if given.get("env") else given.get("game"))

@@ -19,6 +19,8 @@ from nature_dqn.formats.caffe.solver import caffe_settings
 from nature_dqn.formats.caffe.writer import write_caffe
 from nature_dqn.formats.keras.writer import write_keras
 from nature_dqn.loading import open_model
+from nature_dqn.network.architecture import Activation, Architecture, Convolution, Dense, Head, LayerNorm
+from nature_dqn.network.model import Model
 from nature_dqn.randomness import TorchRandom
 from nature_dqn.runs.assembly import fresh_model
 from nature_dqn.settings import SolverSettings, resolve
@@ -115,6 +117,32 @@ def test_onnx_runtime(cases, name, tmp_path):
     assert_close(q_values, expected)
 
 
+@pytest.mark.parametrize("kind", ["layer norm", "image norm", "channel slopes", "output slopes"])
+def test_onnx_of_normalizations_and_prelus(kind, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    from nature_dqn.formats.onnx.writer import write_onnx
+
+    rng = np.random.default_rng(0)
+    if kind.endswith("norm"):
+        first = second = {"norm": LayerNorm(0.01, whole_image=kind == "image norm")}
+    else:
+        counts = 3 if kind == "channel slopes" else 3 * 3 * 4, 6
+        first, second = ({"activation": Activation("relu", slopes=tuple(rng.random(n)))} for n in counts)
+    chain = Convolution(3, (4, 4), (2, 2), **first), Dense(6, **second)
+    architecture = Architecture((2, 8, 10), chain, Head(3, dueling="avg", value_inputs=3))
+    model = Model(architecture, [rng.normal(0, 0.4, it.shape).astype("f4") for it in architecture.parameters])
+    states = rng.integers(256, size=(5, 2, 8, 10), dtype=np.uint8)
+    expected = Network.for_play(model, threads=1).q_values(states)
+    write_onnx(tmp_path / "net.onnx", model, {})
+    assert_close(runtime.InferenceSession(tmp_path / "net.onnx").run(None, {"states": states})[0], expected)
+    if kind == "channel slopes":
+        write_caffe_pair(tmp_path / "net.caffemodel.h5", model)
+        assert_close(dqn.load_network(tmp_path / "net.caffemodel.h5", threads=1).q_values(states), expected)
+    else:
+        with pytest.raises(dqn.InputError, match="write .onnx or .keras"):
+            write_caffe_pair(tmp_path / "net.caffemodel.h5", model)
+
+
 def test_onnx_names_the_buttons_and_the_preprocessing(tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     assert main(["convert", "pong", str(tmp_path / "pong.onnx")]) == 0
@@ -167,7 +195,7 @@ def write_caffe_pair(path, model):
 def test_we_read_it_back(cases, name, write, file, tmp_path):
     model, states, expected = cases[name]
     write(tmp_path / file, model)
-    if name == "c51":
+    if name == "c51" and write is write_caffe_pair:
         with pytest.raises(dqn.InputError, match="is a reshape to"):
             dqn.load_network(tmp_path / file)
     else:

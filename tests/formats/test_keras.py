@@ -22,7 +22,7 @@ def dumped(function):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"activation": "gelu"}, "'conv2d_2' is a 'gelu' activation"),
+        ({"activation": "mine"}, "'conv2d_2' is a 'mine' activation"),
         ({"dilation_rate": [2, 2]}, "dilated"),
         ({"padding": "full"}, "border mode 'full'"),
         ({"strides": [1, 1]}, "reads 392 values"),
@@ -33,7 +33,7 @@ def test_an_unsupported_option_is_named(tmp_path, change, cause):
         dqn.load_network(with_layers(PLAIN, tmp_path, lambda layers: layers[1]["config"].update(change)))
 
 
-@pytest.mark.parametrize("kind", ["GlobalMaxPooling2D", "PReLU", "LayerNormalization", "Lambda"])
+@pytest.mark.parametrize("kind", ["MyLayer", "TFSMLayer", "Lambda"])
 @pytest.mark.parametrize("position", [0, 1, 5, 6])
 def test_an_unsupported_layer_is_named(tmp_path, kind, position):
     layer = {"class_name": kind, "config": {"name": "odd", "function": "some_function"}}
@@ -261,3 +261,25 @@ def test_weights_of_another_kind_of_layer_are_named(keras, tmp_path):
     model.save_weights(tmp_path / "bare.weights.h5")
     with pytest.raises(dqn.InputError, match="p_re_lu"):
         dqn.load_network(tmp_path / "bare.weights.h5")
+
+
+@pytest.mark.parametrize("form", ["model.keras", "model.h5", "bare"])
+def test_prelu_and_layer_normalization(keras, tmp_path, form):
+    layers = keras.layers
+    first = [layers.Conv2D(3, 8, 4), layers.LayerNormalization(), layers.PReLU(shared_axes=[1, 2])]
+    second = [layers.Conv2D(5, 4, 2), layers.PReLU(), layers.Flatten()]
+    hidden = [
+        layers.Dense(6, activation="relu"),
+        layers.LayerNormalization(),
+        layers.Dense(6),
+        layers.PReLU(),
+    ]
+    if form != "bare":
+        second.insert(1, layers.LayerNormalization(axis=[1, 2, 3], epsilon=0.1))
+    model = randomised(
+        keras.Sequential([keras.Input((84, 84, 4)), *first, *second, *hidden, layers.Dense(3)])
+    )
+    model.save(path := tmp_path / form.replace("bare", "model.h5"))
+    if form == "bare":
+        path = edited(path, tmp_path, lambda file: file.attrs.pop("model_config"))
+    assert_gives(path, np.asarray(model(STATES.transpose(0, 2, 3, 1) / 255)), flatten="hwc")

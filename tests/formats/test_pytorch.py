@@ -72,6 +72,67 @@ def test_rainbow_with_its_noisy_layers(tmp_path, names):
     assert_gives(tmp_path / "rainbow.pth", outputs(network, SCREENS))
 
 
+def disturbed(network):
+    """Move slopes, scales and shifts away from their initial values."""
+    with torch.no_grad():
+        for parameter in network.parameters():
+            if parameter.ndim in (1, 3):
+                parameter += torch.randn_like(parameter) / 10
+    return network
+
+
+@pytest.mark.parametrize("suffix", [".pt", ".safetensors"])
+def test_prelu_and_layer_normalization_in_a_sequence(tmp_path, suffix):
+    from safetensors.torch import save_file
+
+    trunk = [nn.Conv2d(4, 3, 8, 4), nn.LayerNorm([3, 20, 20]), nn.PReLU(3), nn.Conv2d(3, 3, 4, 2), nn.PReLU()]
+    hidden = [nn.Linear(243, 6), nn.LayerNorm(6), nn.ReLU(), nn.Linear(6, 6), nn.PReLU(6), nn.LayerNorm(6)]
+    network = disturbed(nn.Sequential(*trunk, nn.Flatten(), *hidden, nn.Linear(6, 4)))
+    path = tmp_path / f"model{suffix}"
+    (torch.save if suffix == ".pt" else save_file)(network.state_dict(), path)
+    assert_gives(path, outputs(network, SCREENS))
+
+
+@pytest.mark.parametrize(
+    ("defined", "applied"),
+    [
+        ("fc1 prelu1 fc2 prelu2 out", "fc1 prelu1 fc2 prelu2 out"),
+        ("fc1 fc2 out prelu1 prelu2", "fc1 prelu1 fc2 prelu2 out"),
+        ("fc1 prelu fc2 out", "fc1 prelu fc2 prelu out"),
+        ("fc1 fc2 out ln1 ln2 relu", "fc1 ln1 relu fc2 ln2 relu out"),
+    ],
+)
+def test_prelu_and_layer_normalization_by_name(tmp_path, defined, applied):
+    modules = {"fc1": nn.Linear(4, 5), "fc2": nn.Linear(5, 5), "out": nn.Linear(5, 2), "relu": nn.ReLU()}
+    modules |= {name: nn.PReLU() for name in ("prelu", "prelu1", "prelu2")}
+    modules |= {name: nn.LayerNorm(5) for name in ("ln1", "ln2")}
+    network = disturbed(nn.ModuleDict({name: modules[name] for name in defined.split()}))
+    torch.save(network.state_dict(), tmp_path / "model.pt")
+    expected = outputs(nn.Sequential(*(modules[name] for name in applied.split())), VECTORS)
+    assert_gives(tmp_path / "model.pt", expected, VECTORS)
+
+
+def test_normalized_dueling_streams(tmp_path):
+    def stream(units):
+        return nn.Sequential(nn.Linear(6, 5), nn.LayerNorm(5), nn.PReLU(), nn.Linear(5, units))
+
+    trunk = nn.Sequential(nn.Linear(4, 6), nn.ReLU())
+    network = disturbed(nn.ModuleDict({"trunk": trunk, "value": stream(1), "advantage": stream(3)}))
+    torch.save(network.state_dict(), tmp_path / "model.pt")
+    value, advantage = (
+        outputs(nn.Sequential(trunk, network[name]), VECTORS) for name in ("value", "advantage")
+    )
+    assert_gives(tmp_path / "model.pt", value + advantage - advantage.mean(1, keepdims=True), VECTORS)
+
+
+@pytest.mark.parametrize("norm", [nn.GroupNorm(2, 4), nn.InstanceNorm2d(4, affine=True), nn.RMSNorm(20)])
+def test_other_normalizations_are_not_taken_for_these(tmp_path, norm):
+    network = nn.Sequential(nn.Conv2d(4, 4, 8, 4), norm, nn.Flatten(), nn.Linear(1600, 2))
+    torch.save(network.state_dict(), tmp_path / "model.pt")
+    with pytest.raises(dqn.InputError, match="layer '1' is"):
+        dqn.load_network(tmp_path / "model.pt")
+
+
 def test_a_noisy_layer_made_of_two_layers(tmp_path):
     network = small_network()
     stored = {name.replace(".", ".mu."): tensor for name, tensor in network.state_dict().items()}

@@ -11,7 +11,14 @@ from nature_dqn.errors import InputError
 from nature_dqn.formats.structure import heads
 from nature_dqn.formats.structure.flow import Flow
 from nature_dqn.formats.structure.heads import HeadSum, Value, only_flow
-from nature_dqn.formats.structure.stored import Normalization, Pooling, Stage, StoredNetwork, unsupported
+from nature_dqn.formats.structure.stored import (
+    Normalization,
+    Pooling,
+    Stage,
+    StoredNetwork,
+    prelu,
+    unsupported,
+)
 from nature_dqn.network.architecture import Activation, Pair
 
 from .schema import enum_name, type_of
@@ -98,6 +105,8 @@ def _applied(kind: str, layer: Any, values: Sequence[Value], weights: Blobs) -> 
             return flow.flattened().connected(_inner_product(layer, weights))
         case "ReLU":
             return flow.then(name, Activation("relu", layer.relu_param.negative_slope))
+        case "PReLU" if flow.stages:
+            return flow.then(name, prelu(weights[name][0]))
         case "ELU":
             return flow.then(name, Activation("elu", layer.elu_param.alpha))
         case "Softmax" | "TanH" | "Sigmoid":

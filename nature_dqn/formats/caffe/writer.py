@@ -9,9 +9,9 @@ from google.protobuf import text_format
 
 from nature_dqn.arrays import Floats
 from nature_dqn.errors import InputError
-from nature_dqn.formats.structure.streams import Weighted, support_row, trunk_and_streams
 from nature_dqn.network.architecture import Convolution, MaxPooling
 from nature_dqn.network.model import Model
+from nature_dqn.network.streams import Weighted, support_row, trunk_and_streams
 from nature_dqn.settings import Settings
 from nature_dqn.storage import hdf5
 from nature_dqn.storage.atomic import replacing
@@ -21,6 +21,7 @@ from .schema import Net
 from .solver import solver_text
 
 SUFFIX = ".caffemodel.h5"
+_FIXED = {"lr_mult": 0, "decay_mult": 0}  # for weights that are not learned
 # Caffe's layer for each activation, and its name for the leak.
 _ACTIVATIONS = {
     "relu": ("ReLU", "negative_slope"),
@@ -55,7 +56,8 @@ class _Builder:
     """Collects a net's layers, and their weights by HDF5 path."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.net = settings, Net(name="dqn")
+        self.settings = settings
+        self.net = Net(name="dqn")
         self.arrays: dict[str, Floats] = {}
 
     def three_input_net(self, model: Model) -> None:
@@ -100,7 +102,12 @@ class _Builder:
     def _chain(self, items: list[Weighted], top: str) -> str:
         factors = {"lr_mult": self.settings.bias_rate_factor, "decay_mult": self.settings.bias_decay_factor}
         param = [] if set(factors.values()) == {1} else [{}, factors]
-        for name, layer, weight, bias, shape in items:
+        for name, layer, weights, shape in items:
+            if layer.norm:
+                raise InputError(
+                    f"Caffe has no layer normalization, which {name} needs: write .onnx or .keras"
+                )
+            weight = weights["weight"]
             options: dict[str, Any]
             if isinstance(layer, Convolution):
                 layer, weight = _evenly_padded(layer, weight, shape)
@@ -108,8 +115,16 @@ class _Builder:
                 options = {"convolution_param": {"num_output": layer.filters, **_window(layer)}}
             else:
                 kind, options = "InnerProduct", {"inner_product_param": {"num_output": layer.units}}
-            top = self._add(kind, name, top, arrays=(weight, bias), param=param, **options)
-            if (activation := layer.activation).name != "linear":
+            top = self._add(kind, name, top, arrays=(weight, weights["bias"]), param=param, **options)
+            activation = layer.activation
+            if activation.slopes:
+                if len(activation.slopes) != len(weight):
+                    raise InputError(
+                        f"Caffe's PReLU has one slope for a channel, unlike {name}'s: write .onnx or .keras"
+                    )
+                slopes = np.array(activation.slopes, np.float32)
+                top = self._add("PReLU", f"{name}_prelu", top, arrays=(slopes,), param=[_FIXED])
+            elif activation.name != "linear":
                 kind, slope = _ACTIVATIONS[activation.name]
                 options = {f"{activation.name}_param": {slope: activation.leak}} if activation.leak else {}
                 self.net.layer.add(
@@ -155,7 +170,7 @@ class _Builder:
                 "mean_return",
                 top,
                 arrays=(support_row(model),),
-                param=[{"lr_mult": 0, "decay_mult": 0}],
+                param=[_FIXED],
                 inner_product_param={"num_output": 1, "bias_term": False, "axis": 3},
             )
         return self._add("Flatten", "q_values", top)

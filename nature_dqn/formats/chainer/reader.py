@@ -12,7 +12,7 @@ from nature_dqn.formats.structure.named import Framework, read_named
 from nature_dqn.formats.structure.stored import Finding, StoredNetwork
 from nature_dqn.storage.hdf5 import Contents
 
-CHAINER = Framework("Chainer", epsilon=2e-5)
+CHAINER = Framework("Chainer", epsilon=2e-5, layer_epsilon=1e-6)
 
 
 def read_hdf5(contents: Contents, hints: Hints) -> StoredNetwork | None:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from nature_dqn.errors import InputError
 from nature_dqn.formats.hints import Hints, spelled
 from nature_dqn.formats.structure.chaining import as_dueling, chained
@@ -13,17 +15,20 @@ from nature_dqn.formats.structure.stored import (
     LINEAR,
     UNNAMED,
     Finding,
+    LayerNormalization,
+    Normalization,
     Pooling,
     Stage,
     Step,
     StoredNetwork,
+    prelu,
     unsupported,
 )
 from nature_dqn.network.architecture import Activation
 
 from .weights import NAMELESS, KerasWeights, StoredLayer
 
-EPSILON = 1e-3  # of batch normalization, by default since Keras 1.2
+EPSILON = 1e-3  # of a normalization, by default since Keras 1.2
 # What the name of a layer without weights says that it is. The first match counts.
 _STEPS: dict[str, Step] = {
     r"max_?pool(?!ing1d)": Pooling((2, 2), (2, 2), None),
@@ -34,7 +39,7 @@ _STEPS: dict[str, Step] = {
 }
 _UNSUPPORTED = re.compile(
     r"(av[a-z]*|global_?max)_?pool(?!ing1d)|^pool|(?<![a-z])[sg]elu|p_?re_?lu|thresholded|swish|crop|resiz|up_?sampl"
-    r"|(layer|group|unit)_?norm|lrn"
+    r"|(layer|group|unit|rms)_?norm|lrn"
 )
 _HARMLESS = re.compile(
     rf"input|flat|linear|drop|permute|reshape|rescaling|noise|zero_?padding|softmax|{NAMELESS}"
@@ -43,9 +48,7 @@ _MERGE = re.compile(r"lambda|add|subtract|merge|duel|tf[._]|aggregat|combin")
 
 
 def read_bare(weights: KerasWeights, hints: Hints) -> StoredNetwork:
-    weighted = [
-        index for index, layer in enumerate(weights.layers) if layer.arrays and not layer.is_normalization
-    ]
+    weighted = [index for index, layer in enumerate(weights.layers) if layer.arrays and not _is_step(layer)]
     if not weighted:
         raise InputError("it holds no weights")
     weightless = {
@@ -92,6 +95,32 @@ def _check_names(weights: KerasWeights, weightless: dict[int, str], first: int, 
             )
 
 
+def _is_step(layer: StoredLayer) -> bool:
+    """Whether a layer with arrays is a normalization or a PReLU."""
+    return layer.is_normalization or _is_layer_norm(layer) or _is_prelu(layer)
+
+
+def _is_layer_norm(layer: StoredLayer) -> bool:
+    return [array.ndim for array in layer.arrays] == [1, 1] and bool(
+        re.search("layer_?norm", layer.name.lower())
+    )
+
+
+def _is_prelu(layer: StoredLayer) -> bool:
+    return len(layer.arrays) == 1 and bool(re.search("p_?re_?lu", layer.name.lower()))
+
+
+def _prelu(layer: StoredLayer, stage: Stage) -> Activation:
+    """The axis that has a slope for each of the convolution's channels shows the data format."""
+    (slopes,) = layer.arrays
+    if slopes.ndim == 3 and slopes.size > 1:
+        is_last = slopes.shape[2] == stage.units
+        if is_last == (slopes.shape[0] == stage.units):
+            raise unsupported(layer.name, f"a PReLU with slopes of shape {slopes.shape}")
+        slopes = np.moveaxis(slopes, 2, 0) if is_last else slopes
+    return prelu(slopes)
+
+
 def _step(name: str) -> Step | None:
     return next(
         (step for pattern, step in _STEPS.items() if re.search(pattern, name.rpartition("/")[2].lower())),
@@ -109,7 +138,7 @@ def _with_steps(
         step = _step(layer.name) if not layer.arrays else None
         is_hinted = hints.pooling if isinstance(step, Pooling) else hints.activation
         is_unplaced = weights.by_class or index < weighted[0]
-        if is_unplaced and (layer.is_normalization or (step and step is not UNNAMED and not is_hinted)):
+        if is_unplaced and (_is_step(layer) or (step and step is not UNNAMED and not is_hinted)):
             raise InputError(
                 f"it does not say where or how {layer.name!r} acts: pass {spelled('architecture', 'FILE')}"
             )
@@ -125,9 +154,14 @@ def _with_steps(
                         layer.name, "a batch normalization over something other than the channels"
                     )
                 steps.append(layer.normalization(EPSILON))
+            elif _is_layer_norm(layer):
+                scale, shift = layer.arrays
+                steps.append(LayerNormalization(scale, shift, EPSILON))
+            elif _is_prelu(layer):
+                steps.append(_prelu(layer, stage))
             elif step := _step(layer.name):
                 steps.append(UNNAMED if hints.activation and isinstance(step, Activation) else step)
-        if any(layer.is_normalization for layer in layers[start + 1 : end]):
+        if any(isinstance(step, Normalization | LayerNormalization) for step in steps):
             is_placed = any(isinstance(step, Activation) for step in steps)
             if (
                 not is_placed
@@ -135,12 +169,12 @@ def _with_steps(
                 and (any(layer.name == NAMELESS for layer in layers[start + 1 : end]) or not weights.major)
             ):
                 raise InputError(
-                    "it does not say whether its batch normalization comes before or after the activation: "
+                    "it does not say whether its normalization comes before or after the activation: "
                     f"pass {spelled('batch_norm', 'before', 'after')}"
                 )
             if not is_placed and hints.batch_norm == "before":
                 steps.append(UNNAMED)
-            findings["batch_norm"] = Finding(f"with epsilon {EPSILON:g}", "assumed", "Keras's default")
+            findings["normalization"] = Finding(f"with epsilon {EPSILON:g}", "assumed", "Keras's default")
         result.append(replace(stage, steps=tuple(steps)))
     return result, findings
 

@@ -28,17 +28,23 @@ class _PlainLoader(yaml.SafeLoader):  # type: ignore[misc]
 _PlainLoader.add_multi_constructor("tag:yaml.org,2002:python/", _PlainLoader.plain)
 
 
-def parse_description(text: str) -> dict[str, Any]:
+def stored_description(text: str) -> dict[str, Any]:
+    """Return it as Keras takes it. Only `parse_description` checks its size."""
     try:
         stored = json.loads(text) if text.lstrip()[:1] in '{"' else yaml.load(text, _PlainLoader)
         if isinstance(stored, str) and text.lstrip()[0] == '"':  # from json.dump(model.to_json(), file)
-            return parse_description(stored)
+            return stored_description(stored)
     except (json.JSONDecodeError, yaml.YAMLError) as error:
         raise InputError(
             f"the architecture is not the JSON or YAML that Keras writes: {str(error)[:200]!r}"
         ) from error
     if not isinstance(stored, dict) or not stored.keys() & {"class_name", "name"}:
         raise InputError("the architecture is not the JSON or YAML that Keras writes: it names no model")
+    return stored
+
+
+def parse_description(text: str) -> dict[str, Any]:
+    stored = stored_description(text)
     values = count()
 
     def plain(value: Any) -> Any:

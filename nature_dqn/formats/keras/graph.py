@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,14 @@ from nature_dqn.errors import InputError
 from nature_dqn.formats.hints import Hints, spelled
 from nature_dqn.formats.structure.flow import Flow
 from nature_dqn.formats.structure.heads import Value, network_ending_in, only_flow
-from nature_dqn.formats.structure.stored import Stage, StoredNetwork, unsupported
+from nature_dqn.formats.structure.stored import (
+    LayerNormalization,
+    NoChainError,
+    Stage,
+    StoredNetwork,
+    prelu,
+    unsupported,
+)
 from nature_dqn.network.architecture import NO_PADDING
 
 from .layers import Call, applied
@@ -18,6 +26,7 @@ from .weights import KerasWeights, StoredLayer
 
 Json = dict[str, Any]
 _MODELS = ("Sequential", "Model", "Functional")
+_WEIGHTED_STEPS = ("BatchNormalization", "LayerNormalization", "PReLU")
 _WEIGHTED = ("Dense", "Conv2D", "Convolution2D")
 
 
@@ -25,15 +34,25 @@ def read_graph(architecture: Json, weights: KerasWeights, hints: Hints) -> Store
     tracer = _Tracer(weights, hints)
     network = network_ending_in(tracer.model(architecture, [], "layers"))
     if tracer.unused:
-        raise InputError(f"the architecture has no place for the weights of {tracer.unused[0].name!r}")
+        raise NoChainError(f"the architecture has no place for the weights of {tracer.unused[0].name!r}")
     return network
+
+
+def own_scale(architecture: Json, weights: KerasWeights, hints: Hints) -> float:
+    """Return the factor by which a model scales its input, even if its later layers are no chain."""
+    tracer = _Tracer(weights, hints)
+    with suppress(InputError, LookupError, TypeError):
+        tracer.model(architecture, [], "layers")
+    return tracer.input_scale
 
 
 class _Tracer:
     """Walks a model's layers in order, and hands each weighted one its arrays."""
 
     def __init__(self, weights: KerasWeights, hints: Hints) -> None:
-        self.weights, self.hints = weights, hints
+        self.weights = weights
+        self.hints = hints
+        self.input_scale = 1.0  # the latest scaling of an input
         self.unused = [layer for layer in weights.layers if layer.arrays]
 
     def model(self, model: Json, inputs: Sequence[Value], path: str) -> list[Value]:
@@ -44,7 +63,7 @@ class _Tracer:
                 f"it is a model of class {kind!r}, whose layers are not stored in a form we read"
             )
         layers = config if isinstance(config, list) else config["layers"]
-        placed = zip(layers, _paths(layers, path), strict=True)
+        placed = zip(layers, layer_paths(layers, path), strict=True)
         if kind == "Sequential":
             values = list(inputs) or [_input(_kind_and_config(layers[0])[1])]
             for layer, place in placed:
@@ -68,11 +87,21 @@ class _Tracer:
             values = Call(kind, kind, {}, operands).values
             return values if kind == "InputLayer" else self.model(layer, values, f"{path}/layers")
         call = Call(kind, config.get("custom_name", config.get("name")), config | keywords, operands)
+        if kind in (*_WEIGHTED, *_WEIGHTED_STEPS) and (fault := only_flow(call.name, call.values).fault):
+            raise fault  # an unsupported layer may have had weights, which would now be taken for this one's
         if kind == "BatchNormalization":
             return [self._normalized(call, path)]
+        if kind == "LayerNormalization":
+            return [self._layer_normalized(call, path)]
+        if kind == "PReLU":
+            return [self._prelu(call, path)]
         if kind not in _WEIGHTED:
-            return [applied(call, self.hints)]
-        flow, stage = only_flow(call.name, call.values), self._stage(call, path)
+            value = applied(call, self.hints)
+            if isinstance(value, Flow) and value.scale != 1:
+                self.input_scale = value.scale
+            return [value]
+        flow = only_flow(call.name, call.values)
+        stage = self._stage(call, path)
         if kind == "Dense":
             flow = flow.connected(stage)
         else:
@@ -80,7 +109,8 @@ class _Tracer:
         return [flow.activated(call.name, config.get("activation"))]
 
     def _normalized(self, call: Call, path: str) -> Flow:
-        flow, config = only_flow(call.name, call.values), call.config
+        flow = only_flow(call.name, call.values)
+        config = call.config
         if config.get("mode", 0) != 0:
             raise unsupported(
                 call.name, f"a BatchNormalization in mode {config['mode']}, with no stored statistics"
@@ -94,8 +124,33 @@ class _Tracer:
         step = stored.normalization(config["epsilon"], config.get("scale", True), config.get("center", True))
         return flow.then(call.name, step)
 
+    def _layer_normalized(self, call: Call, path: str) -> Flow:
+        flow = only_flow(call.name, call.values)
+        config = call.config
+        if config.get("rms_scaling") or not (config.get("scale", True) and config.get("center", True)):
+            raise unsupported(call.name, "a LayerNormalization without a scale or a shift")
+        arrays = self._take(call.name, path).arrays
+        axes = config["axis"] if isinstance(config["axis"], list) else [config["axis"]]
+        if flow.is_image and flow.stages:
+            if len(axes) == 3:
+                arrays = [flow.in_our_order(array) for array in arrays]
+            elif len(axes) != 1 or flow.axes[axes[0] % 4 - 1] != "c":
+                raise unsupported(call.name, "a LayerNormalization over rows or columns")
+        scale, shift = arrays
+        return flow.then(call.name, LayerNormalization(scale, shift, config["epsilon"]))
+
+    def _prelu(self, call: Call, path: str) -> Flow:
+        flow = only_flow(call.name, call.values)
+        (slopes,) = self._take(call.name, path).arrays
+        if slopes.ndim == 3 and flow.stages:
+            slopes = flow.in_our_order(slopes)
+            if slopes.size > 1 and (len(slopes) != flow.stages[-1].units or slopes.shape[1:].count(1) == 1):
+                raise unsupported(call.name, "a PReLU whose slopes are shared along only some axes")
+        return flow.then(call.name, prelu(slopes))
+
     def _stage(self, call: Call, path: str) -> Stage:
-        config, stored = call.config, self._take(call.name, path)
+        config = call.config
+        stored = self._take(call.name, path)
         stage = replace(stored.stage(oihw=self.weights.major < 2 and call.channels_first), name=call.name)
         units = next(config[key] for key in ("units", "output_dim", "filters", "nb_filter") if key in config)
         kernel = config.get("kernel_size") or [config[key] for key in ("nb_row", "nb_col") if key in config]
@@ -135,11 +190,11 @@ def _kind_and_config(layer: Json) -> tuple[str, Any]:
     return (layer["class_name"], layer["config"]) if "class_name" in layer else (layer["name"], layer)
 
 
-def _paths(layers: Sequence[Json], parent: str) -> Iterator[str]:
+def layer_paths(layers: Sequence[Json], parent: str) -> Iterator[str]:
     """Keras 3 files a layer under its class in snake case, and numbers the repeats."""
     seen = Counter[str]()
     for layer in layers:
-        name = re.sub("(?<=[a-z])(?=[A-Z])", "_", _kind_and_config(layer)[0]).lower()
+        name = re.sub("(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "_", _kind_and_config(layer)[0]).lower()
         yield f"{parent}/{name}_{seen[name]}" if seen[name] else f"{parent}/{name}"
         seen[name] += 1
 

@@ -19,6 +19,7 @@ class StoredLayer(NamedTuple):
 
     name: str
     arrays: list[Array]
+    part_of: str = ""  # the model inside the model that it was taken from
 
     @property
     def is_normalization(self) -> bool:
@@ -123,6 +124,6 @@ def _split(name: str, arrays: Sequence[Array]) -> Iterator[StoredLayer]:
     dimensions = [array.ndim for array in arrays]
     if len(arrays) > 2 and dimensions[1::2] == [1] * len(dimensions[::2]) and 1 not in dimensions[::2]:
         for start in range(0, len(arrays), 2):
-            yield StoredLayer(f"{name}/{start // 2}", list(arrays[start : start + 2]))
+            yield StoredLayer(f"{name}/{start // 2}", list(arrays[start : start + 2]), name)
     else:
         yield StoredLayer(name, list(arrays))

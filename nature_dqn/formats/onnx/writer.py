@@ -11,9 +11,9 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from nature_dqn.arrays import Array
-from nature_dqn.formats.structure.streams import Weighted, support_row, trunk_and_streams
-from nature_dqn.network.architecture import Activation, Convolution, MaxPooling
+from nature_dqn.network.architecture import Activation, Convolution, LayerNorm, MaxPooling, Shape
 from nature_dqn.network.model import Model
+from nature_dqn.network.streams import Weighted, support_row, trunk_and_streams
 from nature_dqn.storage.atomic import replacing
 
 # Those of 2022, so that older runtimes load the file too.
@@ -30,6 +30,9 @@ def write_onnx(path: Path, model: Model, metadata: dict[str, Any]) -> None:
     if architecture.takes_vectors:
         shape = [math.prod(architecture.input_shape)]
         states = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["batch", *shape])
+        top = INPUT
+    elif architecture.takes_grids:
+        states = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["batch", *architecture.input_shape])
         top = INPUT
     else:
         states = helper.make_tensor_value_info(INPUT, TensorProto.UINT8, ["batch", *architecture.input_shape])
@@ -75,18 +78,30 @@ class _Graph:
 
 
 def _chain(graph: _Graph, items: list[Weighted], top: str) -> str:
-    for item in items:
-        layer = item.layer
+    for name, layer, weights, input_shape in items:
+        arrays = weights["weight"], weights["bias"]
         if isinstance(layer, Convolution):
-            top = graph.add("Conv", top, item.weight, item.bias, name=item.name, **_window(layer))
+            top = graph.add("Conv", top, *arrays, name=name, **_window(layer))
+            shape = layer.unpooled_shape(input_shape)
         else:
-            top = graph.add(
-                "Gemm", graph.add("Flatten", top), item.weight, item.bias, name=item.name, transB=1
-            )
-        top = _activated(graph, top, layer.activation)
+            top = graph.add("Gemm", graph.add("Flatten", top), *arrays, name=name, transB=1)
+            shape = (layer.units,)
+        if layer.norm:
+            top = _normalized(graph, top, layer.norm, weights, is_image=len(shape) == 3)
+        top = _activated(graph, top, layer.activation, shape)
         if isinstance(layer, Convolution) and layer.pooling:
             top = graph.add("MaxPool", top, **_window(layer.pooling))
     return top
+
+
+def _normalized(graph: _Graph, top: str, norm: LayerNorm, weights: dict[str, Array], is_image: bool) -> str:
+    """ONNX normalizes over all axes from `axis` on. So for the channels alone, they must come last."""
+    arrays = weights["scale"], weights["shift"]
+    if norm.whole_image or not is_image:
+        return graph.add("LayerNormalization", top, *arrays, axis=1, epsilon=norm.epsilon)
+    top = graph.add("Transpose", top, perm=[0, 2, 3, 1])
+    top = graph.add("LayerNormalization", top, *arrays, axis=3, epsilon=norm.epsilon)
+    return graph.add("Transpose", top, perm=[0, 3, 1, 2])
 
 
 def _window(layer: Convolution | MaxPooling) -> dict[str, Any]:
@@ -94,7 +109,12 @@ def _window(layer: Convolution | MaxPooling) -> dict[str, Any]:
     return {"kernel_shape": layer.kernel, "strides": layer.stride, "pads": [above, left, below, right]}
 
 
-def _activated(graph: _Graph, top: str, activation: Activation) -> str:
+def _activated(graph: _Graph, top: str, activation: Activation, shape: Shape) -> str:
+    if activation.slopes:
+        slopes = np.array(activation.slopes, np.float32)
+        if len(shape) == 3:
+            slopes = slopes.reshape(shape if len(slopes) > shape[0] else (-1, 1, 1))
+        return graph.add("PRelu", top, slopes)
     match activation.name:
         case "linear":
             return top

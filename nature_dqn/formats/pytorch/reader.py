@@ -13,7 +13,7 @@ from nature_dqn.formats.structure.named import Framework, read_named
 from nature_dqn.formats.structure.stored import Finding, StoredNetwork
 from nature_dqn.storage.isolation import parse_isolated
 
-PYTORCH = Framework("PyTorch", epsilon=1e-5, ordered=True)
+PYTORCH = Framework("PyTorch", epsilon=1e-5, layer_epsilon=1e-5, ordered=True)
 # The Atari wrappers of Stable-Baselines3, which CleanRL uses too.
 ATARI_WRAPPERS = {"action_set": "ale", "grey": "opencv", "resize": "area", "fire_on_reset": True}
 _CLEANRL_LAYERS = {f"network/{number}/weight" for number in (0, 2, 4, 7, 9)}

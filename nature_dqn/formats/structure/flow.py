@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from nature_dqn.arrays import Array
 from nature_dqn.errors import InputError
 from nature_dqn.network.architecture import NO_PADDING, SMOOTH, Activation, Padding
 
-from .stored import LINEAR, Normalization, Pooling, Stage, Step, unsupported
+from .stored import LINEAR, LayerNormalization, NoChainError, Normalization, Pooling, Stage, Step, unsupported
 
 MOST_NORMALIZED_CHANNELS = 4096
 
@@ -20,6 +21,7 @@ class Flow:
     """One of a model's inputs, and all that has been done to it. Each method takes the layer's name."""
 
     shape: tuple[int, ...] | None = None  # the input's, without the batch
+    source: object = field(default_factory=object)  # the same in all that flows from one input
     # The present order of the input's axes. The first weighted layer shows which is c, h and w.
     axes: str = "012"
     flat: bool = False
@@ -74,7 +76,7 @@ class Flow:
         return replace(self, padding=padding)
 
     def then(self, name: str, step: Step) -> "Flow":
-        """Pass an activation, a max pooling or a batch normalization."""
+        """Pass an activation, a max pooling or a normalization."""
         if isinstance(step, Activation) and step == LINEAR:
             return self
         if self.normalization and isinstance(step, Normalization):  # as Caffe's BatchNorm and Scale
@@ -88,14 +90,18 @@ class Flow:
             )
         if isinstance(step, Normalization):
             return replace(self, is_normalized=True)._normalized(name, step)
+        if isinstance(step, LayerNormalization):
+            return self._layer_normalized(name, step)
         last = self.stages[-1] if self.stages else None
         if isinstance(step, Pooling):
             if not last or self.flat or last.pooling:
                 return self.through(name, "a max pooling that follows no convolution")
             return self._with_last(pooling=_turned(step) if self._is_transposed else step)
-        # Every activation rises, so it makes no difference whether a max pooling came first.
+        if step.slopes and last and len(step.slopes) != last.units and (last.pooling or self.flat):
+            return self.through(name, "a PReLU with a slope for each output of a pooling or flattening")
+        # An activation that rises may as well come before a max pooling.
         if last and (last.activation == LINEAR or last.activation == step == Activation("relu")):
-            if step.leak < 0 and last.pooling:
+            if min((step.leak, *step.slopes)) < 0 and last.pooling:
                 raise unsupported(name, "an activation with a negative slope after a max pooling")
             return self._with_last(activation=step._replace(leak=float(f"{step.leak:.7g}")))
         if last and last.activation == Activation("relu") and step.name in ("relu", "elu"):
@@ -125,7 +131,7 @@ class Flow:
         If neither is exact, it becomes a layer.
         """
         last, (scale, shift) = self.stages[-1] if self.stages else None, step
-        if last and last.activation == LINEAR and not last.pooling and len(scale) == last.units:
+        if last and last.is_plain_sum and len(scale) == last.units:
             weight = np.einsum("o...,o->o...", last.weight, scale)
             return self._with_last(weight=weight, bias=last.bias * scale + shift)
         if not self.is_image:
@@ -136,6 +142,29 @@ class Flow:
         return self._with(
             Stage(name, diagonal, shift, stride=(1, 1), padding=NO_PADDING, is_normalization=True)
         )
+
+    def _layer_normalized(self, name: str, step: LayerNormalization) -> "Flow":
+        """It joins the layer before. After an activation or on the input, it gets a layer of its own."""
+        last = self.stages[-1] if self.stages else None
+        channels = len(step.scale)
+        is_over_flat_image = self.flat and last is not None and last.is_convolution
+        if is_over_flat_image or (last is None and (self.shape is None or len(self.shape) != 1)):
+            return self.through(name, "a layer normalization of the frames, or of a flattened image")
+        if (last and channels != last.units) or step.scale.ndim not in ((1, 3) if self.is_image else (1,)):
+            return self.through(name, "a layer normalization over something other than the channels or all")
+        if last and last.is_plain_sum:
+            return self._with_last(norm=step)
+        if channels > MOST_NORMALIZED_CHANNELS:
+            raise unsupported(name, f"a normalization of over {MOST_NORMALIZED_CHANNELS} channels")
+        identity = Stage(name, np.eye(channels), np.zeros(channels), norm=step, is_normalization=True)
+        if not self.is_image:
+            return self.connected(identity)
+        weight = identity.weight[:, :, None, None]
+        return self._with(replace(identity, weight=weight, stride=(1, 1), padding=NO_PADDING))
+
+    def in_our_order(self, array: Array) -> Array:
+        """Return an array that is laid out like the present image as (channels, rows, columns)."""
+        return np.asarray(np.einsum(f"{self.axes}->chw", array))
 
     def convolved(self, stage: Stage, channels_first: bool = True) -> "Flow":
         if not stage.is_convolution or self.flat:
@@ -183,7 +212,7 @@ class Flow:
         if "c" in self.axes:
             return self
         if self.shape is not None and len(self.shape) != 3:
-            raise InputError(
+            raise NoChainError(
                 f"its input has shape {self.shape}, which is neither a vector nor a stack of grey frames"
             )
         channel = self.axes[channel_position]

@@ -248,7 +248,9 @@ def _convolutions(
         padding = _padding(stage.name, choice, shape, stage.kernel, stride, before)
         if choice == "same" and same == "pytorch":  # it pads both sides alike
             padding = (max(padding[0]),) * 2, (max(padding[1]),) * 2
-        layer = Convolution(stage.units, stage.kernel, stride, padding, activation=stage.activation)
+        layer = Convolution(
+            stage.units, stage.kernel, stride, padding, stage.activation, norm=stage.layer_norm
+        )
         if stage.pooling and min(unpooled := layer.output_shape(shape)) > 0:
             layer = replace(layer, pooling=_pooling(stage.name, stage.pooling, pool_padding, unpooled, same))
         layers.append(layer)

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from nature_dqn.errors import InputError
-
 from .flow import Flow
 from .outputs import PAPERS_KIND
-from .stored import Finding, Stage, StoredNetwork, unsupported
+from .stored import Finding, NoChainError, Stage, StoredNetwork, unsupported
 
 
 class Term(NamedTuple):
@@ -39,7 +37,7 @@ def is_input(value: Value) -> bool:
 
 def only_flow(name: str, values: Sequence[Value]) -> Flow:
     if len(values) != 1:
-        raise InputError(f"layer {name!r} has {len(values)} inputs, not one")
+        raise NoChainError(f"layer {name!r} has {len(values)} inputs, not one")
     if isinstance(values[0], HeadSum):
         raise unsupported(values[0].name, f"a Lambda or merge in the middle of the network, before {name!r}")
     return values[0]
@@ -80,7 +78,11 @@ def masked(name: str, values: Sequence[Value]) -> HeadSum:
     outputs = [value for value in values if not is_input(value)]
     if len(outputs) != 1 or len(values) < 2:
         raise unsupported(name, "a product of something other than the outputs and a mask")
-    return replace(_as_sum(name, outputs[0]), masked=True)
+    total = _as_sum(name, outputs[0])
+    sources = {flow.source for flow in total.flows.values()}
+    if any(isinstance(value, Flow) and is_input(value) and value.source in sources for value in values):
+        raise unsupported(name, "a product of the outputs and the state")
+    return replace(total, masked=True)
 
 
 def through_code(name: str, values: Sequence[Value], words: frozenset[str]) -> HeadSum:
@@ -100,11 +102,11 @@ def network_ending_in(outputs: Sequence[Value]) -> StoredNetwork:
     if len(values) == 1 and isinstance(values[0], HeadSum):
         return _dueling(values[0])
     if not values:
-        raise InputError("it has no convolution or dense layer")
+        raise NoChainError("it has no convolution or dense layer")
     flows = [value for value in values if isinstance(value, Flow)]
     rankers = [flow for flow in flows if flow.stages[-1].units > 1 or len(flows) == 1]
     if len(flows) != len(values) or len(rankers) != 1 or len(flows) > 2:
-        raise InputError(f"it has {len(values)} outputs, not Q-values alone or a policy and a value")
+        raise NoChainError(f"it has {len(values)} outputs, not Q-values alone or a policy and a value")
     if rankers[0].softmax:
         return _stored_network(rankers[0], Finding("policy", "read", "it ends in a softmax"))
     if len(flows) == 2:
@@ -165,7 +167,7 @@ def _stored_network(flow: Flow, head: Finding) -> StoredNetwork:
     if flow.is_normalized:
         findings["batch_norm"] = Finding("folded into the weights", "read")
     if flow.normalization:
-        raise InputError("it ends in a batch normalization after an activation, which is not supported")
+        raise NoChainError("it ends in a batch normalization after an activation, which is not supported")
     return StoredNetwork(
         flow.stages, findings, input_shape=flow.input_shape, input_scale=flow.scale, input_shift=flow.shift
     )

@@ -57,7 +57,7 @@ def _guessed_distribution(network: StoredNetwork) -> Finding | None:
         if atoms == 1:
             return None
     else:
-        atoms = next((n for n in (C51.atoms, USUAL_QUANTILES) if outputs > n and not outputs % n), 1)
+        atoms = usual_distribution(outputs).atoms
     reason = f"its {outputs} outputs may be {atoms} for each of {outputs // atoms} actions"
     if atoms == C51.atoms:
         # The returns of other tasks than Atari's lie anywhere, so they have no usual support.
@@ -67,6 +67,14 @@ def _guessed_distribution(network: StoredNetwork) -> Finding | None:
     if sees_images and outputs > MOST_ACTIONS and network.findings["head"].status != "read":
         return Finding("none", "unknown", f"its {outputs} outputs are more than an Atari has actions")
     return None
+
+
+def usual_distribution(outputs: int) -> Distribution:
+    """Return the one of the papers that gives so many outputs for two actions or more, or else none."""
+    for distribution in (C51, Distribution(USUAL_QUANTILES)):
+        if outputs > distribution.atoms and outputs % distribution.atoms == 0:
+            return distribution
+    return Distribution()
 
 
 def distribution_of(findings: dict[str, Finding], outputs: int, value_outputs: int | None) -> Distribution:

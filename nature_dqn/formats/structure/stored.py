@@ -7,7 +7,7 @@ import numpy as np
 
 from nature_dqn.arrays import Array, Floats
 from nature_dqn.errors import InputError
-from nature_dqn.network.architecture import NO_PADDING, Activation, Padding, Pair
+from nature_dqn.network.architecture import NO_PADDING, Activation, LayerNorm, Padding, Pair
 
 LINEAR, RELU = Activation(), Activation("relu")
 # Stands for the activation of the hidden layers, where a file shows its place but not its kind.
@@ -49,7 +49,21 @@ class Normalization(NamedTuple):
         return cls(scale, beta - mean * scale)
 
 
-Step = Activation | Pooling | Normalization  # what may come between two weighted layers
+class LayerNormalization(NamedTuple):
+    """Its arrays are (channels,), or (channels, rows, columns) if it is over the whole image."""
+
+    scale: Floats
+    shift: Floats
+    epsilon: float
+
+
+def prelu(slopes: Array) -> Activation:
+    """Return a ReLU with these slopes below zero: one for all, for each channel, or for each output."""
+    values = tuple(slopes.astype(np.float32).ravel().tolist())
+    return Activation("relu", values[0]) if len(values) == 1 else Activation("relu", slopes=values)
+
+
+Step = Activation | Pooling | Normalization | LayerNormalization  # what may come between two weighted layers
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +80,8 @@ class Stage:
     stride: Pair | None = None
     padding: Padding | Literal["same"] | None = None
     pooling: Pooling | None = None
-    is_normalization: bool = False  # a 1x1 convolution that stands for batch normalization
+    norm: LayerNormalization | None = None  # before the activation
+    is_normalization: bool = False  # it is not in the file, but carries a normalization after an activation
     steps: tuple[Step, ...] = ()  # what follows it in a file without an architecture, until it is chained
 
     @classmethod
@@ -91,6 +106,15 @@ class Stage:
     @property
     def inputs(self) -> int:
         return int(self.weight.shape[1])
+
+    @property
+    def is_plain_sum(self) -> bool:
+        """Whether nothing follows its weights and biases yet."""
+        return self.activation == LINEAR and not self.pooling and not self.norm
+
+    @property
+    def layer_norm(self) -> LayerNorm | None:
+        return LayerNorm(self.norm.epsilon, whole_image=self.norm.scale.ndim == 3) if self.norm else None
 
     @property
     def kernel(self) -> Pair:
@@ -123,5 +147,9 @@ class StoredNetwork:
         return self
 
 
-def unsupported(name: str, what: str) -> InputError:
-    return InputError(f"layer {name!r} is {what}, which is not supported")
+class NoChainError(InputError):
+    """The network may be sound, but it is no chain of our layers."""
+
+
+def unsupported(name: str, what: str) -> NoChainError:
+    return NoChainError(f"layer {name!r} is {what}, which is not supported")

@@ -13,13 +13,14 @@ from nature_dqn.formats.keras.reader import read_keras
 from nature_dqn.formats.limits import LARGEST_WEIGHTS
 from nature_dqn.formats.structure.chaining import natural
 from nature_dqn.formats.structure.named import Framework, read_named
+from nature_dqn.formats.structure.reading import Reading
 from nature_dqn.formats.structure.stored import Finding, StoredNetwork
 from nature_dqn.storage.isolation import parse_isolated
 from nature_dqn.storage.limits import MIB, read_bounded
 
 from .objects import keras_model
 
-TENSORFLOW = Framework("TensorFlow checkpoint", epsilon=1e-3, outputs_last=True)
+TENSORFLOW = Framework("TensorFlow checkpoint", epsilon=1e-3, layer_epsilon=1e-12, outputs_last=True)
 DOPAMINE_PREPROCESSING = {"action_set": "ale", "grey": "ale", "resize": "area"}
 TABLE_MAGIC = bytes.fromhex("57fb808b247547db")  # ends an .index file, and a checkpoint of one file
 _SHARD = r"\.data-\d{5}-of-\d{5}"
@@ -52,7 +53,7 @@ def checkpoint_files(path: Path) -> dict[str, bytes]:
     }
 
 
-def read_checkpoint(files: dict[str, bytes], hints: Hints) -> StoredNetwork:
+def read_checkpoint(files: dict[str, bytes], hints: Hints) -> StoredNetwork | Reading:
     # TensorFlow takes a path for a pattern or a URL, so it gets copies under a plain name.
     with TemporaryDirectory() as folder:
         for suffix, content in files.items():
@@ -61,6 +62,8 @@ def read_checkpoint(files: dict[str, bytes], hints: Hints) -> StoredNetwork:
         groups, variables = parse_isolated(prefix, LARGEST_WEIGHTS, f"{__package__}.parser", size)
     if weights := keras_model(groups[""]["objects"], variables, hints.entry):
         network = read_keras(weights, None, hints)
+        if isinstance(network, Reading):
+            return network
         network.producer = f"a TensorFlow checkpoint of {network.producer}"
     else:
         network = read_named(_by_layer(variables), TENSORFLOW, hints)

@@ -14,6 +14,7 @@ from nature_dqn.formats.structure.stored import (
     Pooling,
     Stage,
     StoredNetwork,
+    prelu,
     unsupported,
 )
 from nature_dqn.network.architecture import Activation, Padding
@@ -131,6 +132,8 @@ def _applied(name: str, kind: str, fields: dict[Any, Any], flow: Flow) -> Flow:
             return flow.activated(name, _ACTIVATIONS[module])
         case "LeakyReLU":
             return flow.then(name, Activation("relu", fields["negval"]))
+        case "PReLU":
+            return flow.then(name, prelu(fields["weight"].array()))
         case "ELU":
             return flow.then(name, Activation("elu", fields["alpha"]))
         case "Threshold" if fields["threshold"] == fields["val"] == 0:
