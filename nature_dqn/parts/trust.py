@@ -29,7 +29,7 @@ class Origin(NamedTuple):
 
     def require_trust(self, named: Iterable[tuple[str, str]], trust: bool) -> None:
         """Refuse these (setting, text) pairs, unless the user wrote them or trusts them."""
-        unknown = [(setting, text) for setting, text in named if not self._is_trusted(text)]
+        unknown = [(setting, text) for setting, text in named if not self._is_trusted(setting, text)]
         if unknown and not trust:
             listing = ", ".join(f"{setting} {printable(text)}" for setting, text in unknown)
             raise InputError(
@@ -41,8 +41,8 @@ class Origin(NamedTuple):
                 self._mark(text).parent.mkdir(parents=True, exist_ok=True)
                 self._mark(text).touch()
 
-    def _is_trusted(self, text: str) -> bool:
-        if self.signatures and signature(text) in self.signatures:
+    def _is_trusted(self, setting: str, text: str) -> bool:
+        if self.signatures and signature(setting, text) in self.signatures:
             return True
         with suppress(OSError):
             return self._mark(text).exists()
@@ -53,8 +53,8 @@ class Origin(NamedTuple):
         return _folder() / "trusted" / hashlib.sha256(trusted.encode()).hexdigest()
 
 
-def signature(text: str) -> str:
-    return hmac.new(_key(), text.encode(errors="replace"), "sha256").hexdigest()[:32]
+def signature(setting: str, text: str) -> str:
+    return hmac.new(_key(), f"{setting} {text}".encode(errors="replace"), "sha256").hexdigest()[:32]
 
 
 def _folder() -> Path:

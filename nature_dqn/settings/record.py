@@ -64,7 +64,8 @@ def fingerprints_of(settings: Settings) -> dict[str, str]:
 
 
 def signatures_of(settings: Settings) -> tuple[str, ...]:
-    return tuple(signature(text) for _, text in named_code(asdict(settings)) if not text.startswith("<"))
+    named = named_code(asdict(settings))
+    return tuple(signature(setting, text) for setting, text in named if not text.startswith("<"))
 
 
 def checksum(name: str, value: object) -> str:

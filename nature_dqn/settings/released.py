@@ -63,7 +63,14 @@ def inferred_record(settings: Settings, platforms: Sequence[dict[str, Any]] = ()
         departing.append("preset")
     if settings.distributional and not has_usual_support(asdict(settings)):  # today these would be derived
         departing += [name for name in ("v_min", "v_max") if name not in departing]
-    return Record(chosen=tuple(departing), fingerprints=_fingerprints(settings, platforms))
+    derived: list[str] = []
+    if settings.target_tau < 1:
+        departing = [name for name in departing if name != "target_every"]
+        follows_updates = settings.target_every == settings.update_every
+        (derived if follows_updates else departing).append("target_every")
+    return Record(
+        chosen=tuple(departing), derived=tuple(derived), fingerprints=_fingerprints(settings, platforms)
+    )
 
 
 def _fingerprints(settings: Settings, platforms: Sequence[dict[str, Any]]) -> dict[str, list[str]]:

@@ -88,7 +88,10 @@ def test_an_adapted_normalization_and_a_product_that_is_no_mask(tmp_path, name):
     vectors = keras.Input((4,))
     normalization = layers.Normalization()
     normalization.adapt(3 * VECTORS + 1)
-    for outputs in (layers.Dense(2)(normalization(vectors)), layers.Multiply()([vectors, layers.Dense(4)(vectors)])):
+    for outputs in (
+        layers.Dense(2)(normalization(vectors)),
+        layers.Multiply()([vectors, layers.Dense(4)(vectors)]),
+    ):
         model = keras.Model(vectors, outputs)
         model.save(tmp_path / name)
         assert_gives(tmp_path / name, np.asarray(model(VECTORS)), VECTORS)

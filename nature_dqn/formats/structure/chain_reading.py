@@ -13,7 +13,7 @@ import numpy as np
 from nature_dqn.arrays import Array, Floats
 from nature_dqn.errors import InputError
 from nature_dqn.formats.hints import Hints, contradiction
-from nature_dqn.network.architecture import NO_PADDING, Architecture, Activation, Dense, Head, Shape
+from nature_dqn.network.architecture import NO_PADDING, Activation, Architecture, Dense, Head, Shape
 from nature_dqn.network.model import Model
 from nature_dqn.network.weights_file import first_not_finite
 

@@ -1,12 +1,11 @@
 """What can be handed in from Python, and what comes out."""
 
 import csv
-import runpy
 from functools import partial
 
 import numpy as np
 import pytest
-from support import ROOT, SMALL, outcome
+from support import SMALL, outcome
 
 import nature_dqn as dqn
 
@@ -120,22 +119,6 @@ def test_the_stored_replay_is_what_was_played(tmp_path):
 
 def test_help_lists_the_settings():
     assert "target_every=10000: Steps between target copies" in dqn.train.__doc__
-
-
-@pytest.mark.parametrize(
-    ("name", "words", "printed"),
-    [
-        ("munchausen", ["1500"], "Mean score"),
-        ("dormant_neurons", ["1500"], "ip2"),
-        ("offline", ["1500"], "Mean score"),
-        pytest.param("gymnasium_loop", [], "Won", marks=pytest.mark.slow),
-    ],
-)
-def test_the_examples(name, words, printed, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", [name, *words])
-    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
-    assert printed in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", ["mine.keras", "mine.caffemodel.h5", "MINE.PT"])

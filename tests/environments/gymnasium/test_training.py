@@ -77,7 +77,7 @@ def test_the_control_preset_solves_cartpole(tmp_path):
 
 def test_vectors_and_rewards_are_stored_as_they_are_and_a_time_limit_bootstraps(tmp_path):
     run = dqn.train(tmp_path, env=Counter, backend="filter", steps=41, history=2)
-    (batch,) = dqn.load_replay(run)
+    (batch,) = dqn.load_replay(run, batch_size=64)
     assert batch.states[:4, :, 0, 0].tolist() == [[0, 0.25], [0.25, 0.5], [0.5, 0.75], [0, 0.25]]
     assert batch.next_states[2, :, 0].tolist() == [[0.75, -0.5], [1, -0.5]]
     assert set(batch.rewards) == {7} and not batch.terminals.any() and batch.actions.max() > 255
