@@ -55,6 +55,13 @@ def named_variables(model: keras.Model) -> dict[Parameter, keras.Variable]:
     return named
 
 
+def finalize(model: keras.Model) -> None:
+    """Call this after variables are assigned. A Normalization layer computes with copies of its own."""
+    for layer in named_layers(model).values():
+        if isinstance(layer, keras.layers.Normalization):
+            layer.finalize_state()
+
+
 def q_output(model: keras.Model, outputs: Any, head: Head, count: int) -> Tensor:
     """Return the model's only output, or the one named q, if it has the shape that the head needs."""
     if isinstance(outputs, list | tuple):

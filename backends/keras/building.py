@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import keras
 import numpy as np
 
+from nature_dqn.console.silence import silenced
 from nature_dqn.errors import InputError, printable
 from nature_dqn.network.architecture import Shape
 from nature_dqn.network.catalogue import MOST_WEIGHTS
@@ -73,8 +74,9 @@ def from_config(config: Any) -> keras.Model:
             return sum(math.prod(variable.shape) for variable in build().variables)
 
     try:
-        check_size(isolated(size))
-        return isolated(build)
+        with silenced():  # even on JAX, Keras imports TensorFlow for this
+            check_size(isolated(size))
+            return isolated(build)
     except InputError:
         raise
     except Exception as error:  # the config may come from a damaged file

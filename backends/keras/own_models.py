@@ -11,6 +11,7 @@ import numpy as np
 from keras import layers
 
 from nature_dqn.arrays import Array
+from nature_dqn.console.silence import silenced
 from nature_dqn.errors import InputError, printable
 from nature_dqn.network.architecture import Head
 from nature_dqn.network.model import Model
@@ -18,12 +19,11 @@ from nature_dqn.network.own import Builder, OwnArchitecture
 from nature_dqn.randomness import stream
 from nature_dqn.settings import SolverSettings
 
-from .anatomy import hidden_layers, named_layers, named_variables, q_output
+from .anatomy import finalize, hidden_layers, named_layers, named_variables, q_output
 from .building import check_size, from_config, from_function, isolated, model_input_shape, without_compilation
 from .framework import start_framework
 from .own_network import OwnNetwork
 from .state import without_side_effects
-from .stock import foreign_part
 
 
 def model_from_function(
@@ -78,6 +78,7 @@ def model_from_config(
         weights(foreign)
     else:
         _set_weights_by_layer(foreign, weights)
+    finalize(foreign)
 
     shape = tuple(foreign.inputs[0].shape[1:])
     input_shape = _stored_shape(shape, channels_first)
@@ -148,24 +149,39 @@ def _described(
         np.array(variable, np.int64 if parameter.is_seed else None)
         for parameter, variable in variables.items()
     ]
-    return Model(replace(architecture, config=_stock_config(built)), weights)
+    stock = Model(replace(architecture, config=_stock_config(built)), weights)
+    return stock if _builds_again(stock, built) else Model(architecture, weights)
 
 
 def _stock_config(model: keras.Model) -> str | None:
-    """Return the model's config as JSON, if Keras alone builds the same model from it."""
+    """Return the model's config as JSON, unless it is plain that the model has the user's code in it."""
     for layer in named_layers(model).values():
         # Keras would save the user's own function called relu as if it were Keras's.
         parts = [type(layer), *filter(inspect.isfunction, vars(layer).values())]
         if not all(str(part.__module__).startswith("keras.") for part in parts):
             return None
     try:
-        text = json.dumps(without_compilation(keras.saving.serialize_keras_object(model)))
-        config = json.loads(text)
-        if foreign_part(config) or list(named_variables(from_config(config))) != list(named_variables(model)):
-            return None
+        with silenced():  # even on JAX, Keras imports TensorFlow for this
+            return json.dumps(without_compilation(keras.saving.serialize_keras_object(model)))
     except (TypeError, ValueError, NotImplementedError):  # it holds an object that has no config
         return None
-    return text
+
+
+def _builds_again(model: Model, built: keras.Model) -> bool:
+    """Whether the model's config is allowed, and with its weights gives the outputs of the original."""
+    try:
+        again = to_keras(model)
+    except InputError:
+        return False
+    architecture = model.architecture
+    shape = model_input_shape(architecture.input_shape, architecture.takes_vectors)
+    inputs = keras.ops.array(np.random.default_rng(0).random((2, *shape), np.float32))
+
+    def outputs(of: keras.Model) -> Array:
+        with without_side_effects(of.variables):
+            return np.array(q_output(of, of(inputs, training=False), architecture.head, 2))
+
+    return np.allclose(outputs(again), outputs(built), atol=1e-6, equal_nan=True)
 
 
 def _set_weights_by_layer(model: keras.Model, weights: Mapping[str, Sequence[Array]]) -> None:

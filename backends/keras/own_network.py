@@ -15,7 +15,7 @@ from nature_dqn.network.architecture import Parameter
 from nature_dqn.network.initializers import Noise
 from nature_dqn.network.own import OwnArchitecture
 
-from .anatomy import named_layers, named_variables, q_output, recording
+from .anatomy import finalize, named_layers, named_variables, q_output, recording
 from .building import rebuilt
 from .framework import Tensor
 from .network import model_inputs
@@ -87,6 +87,7 @@ class OwnNetwork:
         triples = zip(self._architecture.parameters, self.variables, weights, strict=True)
         for parameter, variable, weight in triples:
             variable.assign(self._with_seeds_flipped(parameter, weight).astype(variable.dtype))
+        finalize(self.model)
 
     def _with_seeds_flipped(self, parameter: Parameter, array: Array) -> Array:
         return array.astype(np.int64) ^ self._flipped_seed_bits if parameter.is_seed else array

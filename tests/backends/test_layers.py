@@ -388,7 +388,8 @@ def test_the_filter_backend_imports_no_framework():
 
 @pytest.mark.slow
 def test_these_tests_pass_on_jax():
-    chosen = "(test_own or keras and (torch7 or layers and not double or narrow_lrmult)) and not these_tests"
+    chosen = "keras and (torch7 or layers and not double or narrow_lrmult) and not these_tests"
+    chosen += " or test_own or test_example"
     command = [
         sys.executable,
         "-m",

@@ -171,6 +171,18 @@ def test_a_stock_model_opens_without_its_function(stock, tmp_path):
         assert started(read).outputs(STATES)[..., 0] == pytest.approx(np.array(outputs[-1]), abs=1e-5)
 
 
+def test_an_adapted_normalization_keeps_its_statistics():
+    def network(shape, actions):
+        normalization = layers.Normalization()
+        normalization.adapt(IMAGES.reshape(4, -1))
+        return ending_in(normalization, layers.Dense(actions))(shape, actions)
+
+    model = made(network)
+    assert model.architecture.config is not None
+    # Normalized inputs have a mean of zero, and the bias starts at zero.
+    assert started(model).outputs(STATES).mean(axis=0) == pytest.approx(0, abs=1e-5)
+
+
 def relu(sums):
     return ops.clip(sums, 0, 0.1)
 
@@ -297,6 +309,7 @@ def test_another_programs_model_with_any_input(shape, options, as_it_takes):
     foreign = ending_in(layers.BatchNormalization(), layers.Dense(3))(shape, 3)
     foreign.compile("adam", "mse")
     foreign.set_weights([RNG.uniform(0.1, 1, weight.shape) for weight in foreign.weights])
+    foreign.trainable = len(shape) == 3  # a frozen one must play too
     weights = {layer.name: layer.get_weights() for layer in foreign.layers}
     model = model_from_config(foreign.to_json(), weights, **options)
     states = STATES if len(shape) == 3 else STATES[:, :, :1]
