@@ -56,7 +56,8 @@ def build_architecture(settings: Settings, actions: int) -> Architecture:
         if layers and isinstance(hidden := layers[-1], Dense):  # each stream gets a hidden layer
             layers = (*layers[:-1], replace(hidden, units=2 * hidden.units))
             head = replace(head, value_inputs=hidden.units)
-    architecture = Architecture(settings.input_shape, layers, head, settings.noisy)
+    takes_grids = settings.observation == "grid"
+    architecture = Architecture(settings.input_shape, layers, head, settings.noisy, takes_grids)
     if architecture.size > MOST_WEIGHTS:
         raise InputError(f"the network has {architecture.size:,} weights, over the limit of {MOST_WEIGHTS:,}")
     return architecture

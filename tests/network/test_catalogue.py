@@ -7,7 +7,7 @@ from nature_dqn.network.catalogue import build_architecture, network_settings
 from nature_dqn.network.initializers import initial_weights
 from nature_dqn.network.model import Model
 from nature_dqn.randomness import TorchRandom
-from nature_dqn.settings import resolve
+from nature_dqn.settings import Settings, resolve
 
 
 def test_normalized_layers_are_spelled_as_they_were_given():
@@ -31,3 +31,11 @@ def test_normalization_starts_as_the_identity_and_leaves_the_other_initial_weigh
 def test_slopes_must_fit_their_layer():
     with pytest.raises(InputError, match="ip1 has 2 slopes, but 3 channels"):
         Architecture((1, 1, 4), (Dense(3, Activation("relu", slopes=(0.1, 0.2))),), Head(2))
+
+
+@pytest.mark.parametrize("observation", ["grid", "vector"])
+def test_a_grid_of_one_row_is_no_vector(observation):
+    settings = Settings(env="Mine-v0", observation=observation, height=1, width=5, network="8")
+    architecture = build_architecture(settings, 3)
+    assert architecture.takes_grids == (observation == "grid")
+    assert architecture.takes_vectors == (observation == "vector")
