@@ -32,8 +32,10 @@ class FilterBackend:
     def __init__(self, architecture: Architecture, settings: SolverSettings) -> None:
         if lack := refusal(architecture):
             raise InputError(f"the filter backend cannot do {lack}: use --backend keras")
-        self._architecture, self._threads = architecture, settings.thread_count
-        self._online, self._stable = Net(architecture, settings), Net(architecture, settings)
+        self._architecture = architecture
+        self._threads = settings.thread_count
+        self._online = Net(architecture, settings)
+        self._stable = Net(architecture, settings)
         self._solver = Solver(self._online.tower, settings)
         self._gradient = Anticipation(self._find_gradient, settings.thread_count)
 
@@ -54,7 +56,8 @@ class FilterBackend:
         return np.concatenate([job.result()["q_values"].data for job in reversed(jobs)])
 
     def activations(self, states: Array) -> dict[str, Floats]:
-        net, architecture = self.net(), self._architecture
+        net = self.net()
+        architecture = self._architecture
         blobs = net.forward(states, keep=True)
         tops = {name: net.tower.activation(blobs, name) for name in architecture.layer_names}
         is_dense = {name: len(shape) == 2 for name, shape in architecture.weight_shapes.items()}

@@ -49,10 +49,13 @@ class Picture(NamedTuple):
 @kernel
 def forward(layer: Any, parameters: Floats, bottom: Picture) -> Picture:
     """Convolve, add the bias, normalize if the layer does, and rectify."""
-    (height, width), (down, across) = layer.window, layer.stride
+    height, width = layer.window
+    down, across = layer.stride
     grid, patches = distinct_windows(_padded_grid(layer, bottom), height, width, down, across)
-    pairs, live = distinct_pairs(patches, len(bottom.data)), live_inputs(layer, bottom)
-    weights, bias = _tiles(layer, parameters), parameters[layer.bias :]
+    pairs = distinct_pairs(patches, len(bottom.data))
+    live = live_inputs(layer, bottom)
+    weights = _tiles(layer, parameters)
+    bias = parameters[layer.bias :]
     if weights.shape[3] == WIDEST:
         data = products.forward(bottom.data, live, pairs, weights, bias, WIDE)
     else:
@@ -91,8 +94,10 @@ def _tiles(layer: Any, flat: Floats) -> Floats:
 
 @kernel
 def _padded_grid(layer: Any, bottom: Picture) -> Ints:
-    (count, height, width), (above, below, left, right) = bottom.grid.shape, layer.padding
-    grid, zero_row = bottom.grid.reshape(count, 1, height, width), len(bottom.data) - 1
+    count, height, width = bottom.grid.shape
+    above, below, left, right = layer.padding
+    grid = bottom.grid.reshape(count, 1, height, width)
+    zero_row = len(bottom.data) - 1
     if above + below + left + right == 0:
         return grid
     return pointwise.padded(grid, above, left, above + height + below, left + width + right, zero_row)

@@ -43,12 +43,14 @@ class DuelingSum(Layer):
     kind: Dueling
 
     def forward(self, blobs: Blobs) -> None:
-        value, advantages = blobs[self.bottom].data[:, :1], blobs[self.bottom].data[:, 1:]
+        value = blobs[self.bottom].data[:, :1]
+        advantages = blobs[self.bottom].data[:, 1:]
         baseline = (self._shares(advantages) * advantages).sum(axis=1, keepdims=True)
         blobs[self.top] = Blob(value + advantages - baseline)
 
     def backward(self, blobs: Blobs) -> None:
-        diff, streams = blobs[self.top].diff, blobs[self.bottom]
+        diff = blobs[self.top].diff
+        streams = blobs[self.bottom]
         total = diff.sum(axis=1, keepdims=True)
         streams.diff = np.concatenate([total, diff - self._shares(streams.data[:, 1:]) * total], axis=1)
 

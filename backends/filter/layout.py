@@ -44,7 +44,8 @@ class Layout:
 
     def by_input(self, values: Floats) -> Floats:
         """(count, the inputs in CHW order) -> (count, taps, channels of a row)"""
-        (rows, columns), count = self.taps, len(values)
+        rows, columns = self.taps
+        count = len(values)
         split = np.zeros((count, self.channels, rows, self.cell[0], columns, self.cell[1]), values.dtype)
         split[:, slice(*self.reads)] = values.reshape(count, -1, *split.shape[2:])
         return split.transpose(0, 2, 4, 1, 3, 5).reshape(count, rows * columns, -1)

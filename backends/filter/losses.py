@@ -97,7 +97,9 @@ def _quantile_huber(quantiles: Floats, samples: Floats, bound: float) -> Floats:
     levels = ((np.arange(atoms) + 0.5) / atoms).astype(quantiles.dtype)
     limit, one, half = np.array([bound, 1, 0.5]).astype(quantiles.dtype)
     for n in range(count):
-        losses, slopes, values = sums[0, n], sums[1, n], quantiles[n]
+        losses = sums[0, n]
+        slopes = sums[1, n]
+        values = quantiles[n]
         for sample in samples[n]:
             for i in range(atoms):
                 error = sample - values[i]

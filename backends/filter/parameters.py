@@ -20,14 +20,16 @@ class Parameters:
     """Knows where each parameter lies in the flat array, and converts to and from the neutral layout."""
 
     def __init__(self, architecture: Architecture, layouts: dict[str, Layout], dtype: np.dtype[Any]) -> None:
-        self._specs, self._layouts = architecture.parameters, layouts
+        self._specs = architecture.parameters
+        self._layouts = layouts
         self.starts: dict[str, int] = {}
         self.size = 0
         for spec in self._specs:
             self.starts[spec.name] = self.size
             self.size += math.prod(self._shape(spec))
         self.learned = aligned_zeros((self.size,), dtype)
-        self.noise, self.noise_starts = np.zeros(0, dtype), dict[str, int]()
+        self.noise = np.zeros(0, dtype)
+        self.noise_starts = dict[str, int]()
 
     def _shape(self, spec: Parameter) -> tuple[int, ...]:
         layout = self._layouts[spec.layer]
@@ -66,8 +68,11 @@ class NoisyParameters(Parameters):
 
     def __init__(self, architecture: Architecture, layouts: dict[str, Layout], dtype: np.dtype[Any]) -> None:
         super().__init__(architecture, layouts, dtype)
-        self._used, self._lock, self._is_stale = aligned_zeros((self.size,), dtype), Lock(), True
-        self._learned_views, self._used_views = self._views(self.learned), self._views(self._used)
+        self._used = aligned_zeros((self.size,), dtype)
+        self._lock = Lock()
+        self._is_stale = True
+        self._learned_views = self._views(self.learned)
+        self._used_views = self._views(self._used)
         self._plain = [
             spec.name
             for spec in self._specs
@@ -76,20 +81,24 @@ class NoisyParameters(Parameters):
         sizes: dict[str, int] = {}
         for name in architecture.noisy_layers:
             taps, blocks, channels, width = layouts[name].shape
-            self.noise_starts[name], sizes[name] = sum(sizes.values()), blocks * width + taps * channels
+            self.noise_starts[name] = sum(sizes.values())
+            sizes[name] = blocks * width + taps * channels
         self.noise = np.zeros(sum(sizes.values()), dtype)
 
     def _factors(self, layer: str) -> tuple[Floats, Floats]:
         """Return a layer's noise: (taps, channels) for its inputs, and (blocks, width) for its outputs."""
         taps, blocks, channels, width = self._layouts[layer].shape
         own = self.noise[self.noise_starts[layer] :]
-        inputs, outputs = own[blocks * width :][: taps * channels], own[: blocks * width]
+        inputs = own[blocks * width :][: taps * channels]
+        outputs = own[: blocks * width]
         return inputs.reshape(taps, -1), outputs.reshape(blocks, -1)
 
     def set_noise(self, noise: Noise) -> None:
         for layer, (inputs, outputs) in noise.items():
-            layout, (own_inputs, own_outputs) = self._layouts[layer], self._factors(layer)
-            own_inputs[:], own_outputs[:] = layout.by_input(inputs[None])[0], layout.by_output(outputs)
+            layout = self._layouts[layer]
+            own_inputs, own_outputs = self._factors(layer)
+            own_inputs[:] = layout.by_input(inputs[None])[0]
+            own_outputs[:] = layout.by_output(outputs)
         self.changed()
 
     def changed(self) -> None:
@@ -99,11 +108,14 @@ class NoisyParameters(Parameters):
     def used(self) -> Floats:
         with self._lock:  # two passes may start at once
             if self._is_stale:
-                learned, used = self._learned_views, self._used_views
+                learned = self._learned_views
+                used = self._used_views
                 for name in self._plain:
                     used[name][...] = learned[name]
                 for layer in self.noise_starts:
-                    weight, bias, (inputs, outputs) = f"{layer}.weight", f"{layer}.bias", self._factors(layer)
+                    weight = f"{layer}.weight"
+                    bias = f"{layer}.bias"
+                    inputs, outputs = self._factors(layer)
                     add_noise(used[weight], learned[weight], learned[f"{weight}_sigma"], inputs, outputs)
                     used[bias][...] = learned[bias] + learned[f"{bias}_sigma"] * outputs
                 self._is_stale = False

@@ -20,7 +20,8 @@ def distinct_windows(pictures: Array, height: int, width: int, down: int, across
     """
     count, depth, full_height, full_width = pictures.shape
     rows, columns = (full_height - height) // down + 1, (full_width - width) // across + 1
-    area, taps = full_height * full_width, depth * height * width
+    area = full_height * full_width
+    taps = depth * height * width
     offsets = np.empty(taps, np.int64)
     for tap in range(taps):
         offsets[tap] = tap // (height * width) * area + tap // width % height * full_width + tap % width
@@ -31,7 +32,8 @@ def distinct_windows(pictures: Array, height: int, width: int, down: int, across
         bits += 1
     table = np.full(1 << bits, -1, np.int32)
     changes = np.ones((3, area), pictures.dtype)
-    planes, found = pictures.reshape(count, depth, area), 0
+    planes = pictures.reshape(count, depth, area)
+    found = 0
     for n in range(count):
         if n:
             _find_changes(planes[n - 1], planes[n], height, width, full_width, changes)
@@ -74,10 +76,13 @@ def _find_changes(
     before: Array, after: Array, height: int, width: int, full_width: int, changes: Array
 ) -> None:
     """Make changes[0] non-zero at the corner of each window that differs. The other rows are scratch."""
-    in_window, in_column, in_point = changes[0], changes[1], changes[2]
+    in_window = changes[0]
+    in_column = changes[1]
+    in_point = changes[2]
     changes[:] = 0
     for plane in range(len(after)):
-        old, new = before[plane], after[plane]
+        old = before[plane]
+        new = after[plane]
         for i in range(len(new)):
             in_point[i] |= old[i] ^ new[i]
     for row in range(height):

@@ -20,10 +20,12 @@ def padded(pictures: Array, above: int, left: int, height: int, width: int, fill
     """Set (N, depth, H, W) pictures into frames of `height` × `width`, cutting off what does not fit."""
     count, depth, rows, columns = pictures.shape
     result = np.full((count, depth, height, width), filling, pictures.dtype)
-    flat, length = result.reshape(-1), min(columns, width - left)
+    flat = result.reshape(-1)
+    length = min(columns, width - left)
     for plane in range(count * depth):
         for y in range(min(rows, height - above)):
-            source, destination = (plane * rows + y) * columns, (plane * height + above + y) * width + left
+            source = (plane * rows + y) * columns
+            destination = (plane * height + above + y) * width + left
             if length < 16:
                 for x in range(length):
                     flat[destination + x] = element(pictures, source + x)
@@ -40,7 +42,8 @@ def mark_nonzero(data: Array, count: int, live: Ints) -> None:
     size = data.shape[1]
     for row in range(count):
         for word in range(live.shape[1]):
-            first, bits = row * size + 64 * word, 0
+            first = row * size + 64 * word
+            bits = 0
             length = min(64, size - 64 * word)
             for lane in range(0, length - 15, 16):
                 bits |= nonzero_bits(load(data, first + lane, SIXTEEN)) << lane
@@ -67,7 +70,9 @@ def activate(data: Floats, slope: float) -> Ints:
 @kernel
 def activation_gradient(diff: Floats, data: Floats, slope: float) -> None:
     """Scale `diff` where `data` was scaled."""
-    diffs, values, factor = diff.reshape(-1), data.reshape(-1), diff.dtype.type(slope)
+    diffs = diff.reshape(-1)
+    values = data.reshape(-1)
+    factor = diff.dtype.type(slope)
     for i in range(len(diffs)):
         diffs[i] = diffs[i] if values[i] > 0 else diffs[i] * factor
 
@@ -88,8 +93,10 @@ def only_channels(live: Ints, first: int, stop: int) -> Ints:
 def scaled(pixels: Array, divisor: int, like: Floats) -> tuple[Floats, Ints]:
     """Return rows of pixels over `divisor`, in the type of `like`, and a bit for each that is not zero."""
     count, size = pixels.shape
-    data, live = np.empty((count, size), like.dtype), np.empty((count, (size + 63) // 64), np.int64)
-    source, result = pixels.reshape(-1), data.reshape(-1)
+    data = np.empty((count, size), like.dtype)
+    live = np.empty((count, (size + 63) // 64), np.int64)
+    source = pixels.reshape(-1)
+    result = data.reshape(-1)
     for i in range(len(source)):
         result[i] = source[i] / np.float32(divisor) if like.itemsize == 4 else source[i] / divisor
     mark_nonzero(data, count, live)
@@ -103,7 +110,8 @@ def add_noise(out: Floats, mean: Floats, sigma: Floats, inputs: Floats, outputs:
     for tap in range(taps):
         for block in range(blocks):
             for channel in range(channels):
-                at, factor = ((tap * blocks + block) * channels + channel) * width, inputs[tap, channel]
+                at = ((tap * blocks + block) * channels + channel) * width
+                factor = inputs[tap, channel]
                 for lane in range(0, width, 16 * len(NARROW)):
                     noise = factor * load(outputs, block * width + lane, NARROW)
                     store(

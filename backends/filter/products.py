@@ -47,7 +47,8 @@ def _four_rows(rows: Ints, first: int, stop: int, together: int) -> Four:
 
 @inlined
 def _live_in_any(live: Ints, four: Four, word: int) -> int:
-    (a, b, c, d), words = four, live.shape[1]
+    a, b, c, d = four
+    words = live.shape[1]
     first: int = element(live, a * words + word) | element(live, b * words + word)
     second: int = element(live, c * words + word) | element(live, d * words + word)
     return first | second
@@ -69,7 +70,9 @@ def _multiply(
 
     Words after the first add to `products`. The weights that lie `ahead` further on are prefetched.
     """
-    width, size, count = 16 * len(lanes), inputs.shape[1], len(rows)
+    width = 16 * len(lanes)
+    size = inputs.shape[1]
+    count = len(rows)
     together = min(4, IN_REGISTERS // width)  # a constant, so the compiler drops the sums that are not stored
     coming = 0
     for pair in range(count if ahead else 0):
@@ -82,7 +85,9 @@ def _multiply(
             prefetch(tiles, tile + ahead + lowest_bit(coming) * width, lanes)
             coming &= coming - 1
         a, b, c, d = four = _four_rows(rows, pair, count, together)
-        at, bits, column = pair * width, _live_in_any(live, four, word), 64 * word
+        at = pair * width
+        bits = _live_in_any(live, four, word)
+        column = 64 * word
         sum_a = sum_b = sum_c = sum_d = zeros(tiles, lanes)
         if word:
             sum_a, sum_b = load(products, at, lanes), load(products, at + width, lanes)
@@ -106,8 +111,11 @@ def _multiply(
 @kernel
 def forward(inputs: Floats, live: Ints, pairs: Pairs, weights: Floats, bias: Floats, lanes: Lanes) -> Floats:
     """Return a row for each patch, the bias plus its products, and then a row of zeros."""
-    (rows, starts, uses), (taps, blocks, channels, _), width = pairs, weights.shape, 16 * len(lanes)
-    patches, tile_size = uses.shape[1], channels * width
+    rows, starts, uses = pairs
+    taps, blocks, channels, _ = weights.shape
+    width = 16 * len(lanes)
+    patches = uses.shape[1]
+    tile_size = channels * width
     outputs = aligned_empty((patches + 1) * blocks * width, weights)
     outputs[patches * blocks * width :] = 0
     products = aligned_empty((patches + 3) * width, weights)
@@ -131,7 +139,8 @@ def forward(inputs: Floats, live: Ints, pairs: Pairs, weights: Floats, bias: Flo
 @kernel
 def gather_diffs(top_diff: Floats, pairs: Pairs, tap: int, diffs: Floats) -> None:
     """Add up, for each pair of one tap, the diffs of the patches that use it. Three rows of zeros follow."""
-    (_, starts, uses), size = pairs, top_diff.shape[1]
+    _, starts, uses = pairs
+    size = top_diff.shape[1]
     patches = uses.shape[1]
     for at in range(0, (starts[tap + 1] - starts[tap] + 3) * size, 16):
         store(diffs, at, zeros(diffs, SIXTEEN))
@@ -145,16 +154,21 @@ def gather_diffs(top_diff: Floats, pairs: Pairs, tap: int, diffs: Floats) -> Non
 @kernel
 def input_gradient(top_diff: Floats, pairs: Pairs, weights: Floats, input_diff: Floats, lanes: Lanes) -> None:
     """Add to `input_diff`. This is the forward product again, of the diffs and the transposed weights."""
-    (rows, starts, uses), width = pairs, 16 * len(lanes)
-    patches, outputs, size = uses.shape[1], top_diff.shape[1], input_diff.shape[1]
+    rows, starts, uses = pairs
+    width = 16 * len(lanes)
+    patches = uses.shape[1]
+    outputs = top_diff.shape[1]
+    size = input_diff.shape[1]
     diffs = aligned_empty((patches + 3) * outputs, weights).reshape(patches + 3, outputs)
-    live, in_order = np.empty((patches, (outputs + 63) // 64), np.int64), np.empty(patches, np.int32)
+    live = np.empty((patches, (outputs + 63) // 64), np.int64)
+    in_order = np.empty(patches, np.int32)
     for pair in range(patches):
         in_order[pair] = pair
     transposed = aligned_empty(weights.shape[3] * width, weights)
     products = aligned_empty((patches + 3) * width, weights)
     for tap in range(len(weights)):
-        start, count = starts[tap], starts[tap + 1] - starts[tap]
+        start = starts[tap]
+        count = starts[tap + 1] - starts[tap]
         gather_diffs(top_diff, pairs, tap, diffs)
         mark_nonzero(diffs, count, live)
         for channel in range(0, size, width):
@@ -184,8 +198,12 @@ def weight_gradient(
     inputs: Floats, live: Ints, pairs: Pairs, tap: int, diffs: Floats, block: int, tile: Floats, lanes: Lanes
 ) -> None:
     """Write one (channels, width) tile of the gradient, from the tap's gathered `diffs`."""
-    (rows, starts, _), width = pairs, tile.shape[1]
-    start, stop, size, outputs = starts[tap], starts[tap + 1], inputs.shape[1], diffs.shape[1]
+    rows, starts, _ = pairs
+    width = tile.shape[1]
+    start = starts[tap]
+    stop = starts[tap + 1]
+    size = inputs.shape[1]
+    outputs = diffs.shape[1]
     for at in range(0, tile.size, 16 * len(lanes)):
         store(tile, at, zeros(tile, lanes))
     for pair in range(0, stop - start, 4):

@@ -62,11 +62,16 @@ def use_gradient(
 
     WRITE puts it in `averages`, and MEASURE adds its squares to the first 16 numbers there.
     """
-    scale, decay, rate = tile.dtype.type(factor) * terms[0], terms[1], terms[2]
+    scale = tile.dtype.type(factor) * terms[0]
+    decay = terms[1]
+    rate = terms[2]
     constants = terms[3], terms[4], terms[5], terms[6], terms[7], terms[8], terms[9]
-    has_two, second_start, squares = len(averages) == 2, averages.shape[1], zeros(tile, SIXTEEN)
+    has_two = len(averages) == 2
+    second_start = averages.shape[1]
+    squares = zeros(tile, SIXTEEN)
     for lane in range(0, tile.size, 16):
-        at, gradient = start + lane, scale * load(tile, lane, SIXTEEN)
+        at = start + lane
+        gradient = scale * load(tile, lane, SIXTEEN)
         if use == WRITE:
             store(averages, at, gradient)
             continue
@@ -76,7 +81,8 @@ def use_gradient(
         prefetch(weights, at + tile.size, SIXTEEN)  # the next tile's, while the divider is busy
         prefetch(averages, at + tile.size, SIXTEEN)
         prefetch(averages, second_start + at + tile.size, SIXTEEN)
-        weight, first = load(weights, at, SIXTEEN), load(averages, at, SIXTEEN)
+        weight = load(weights, at, SIXTEEN)
+        first = load(averages, at, SIXTEEN)
         second = load(averages, second_start + at, SIXTEEN) if has_two else first
         gradient = gradient + decay * weight
         if use == CENTERED_RMSPROP:
@@ -112,7 +118,8 @@ def rule_for(settings: SolverSettings) -> Rule:
             return first, 1 - first, second, 1 - second, *corrections, settings.adam_epsilon
 
         return Rule(ADAM, ("mean", "square"), constants)
-    decays, epsilon = (settings.rms_decay, 1 - settings.rms_decay), settings.rms_epsilon
+    decays = (settings.rms_decay, 1 - settings.rms_decay)
+    epsilon = settings.rms_epsilon
     if settings.optimizer == "caffe-rmsprop":
         return Rule(RMSPROP, ("square",), lambda update: (*decays, 0, epsilon))
     if settings.centered:

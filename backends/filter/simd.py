@@ -44,7 +44,8 @@ def aligned_empty(size: int, like: Array) -> Array:
 
 class Vector(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
+        self.dtype = dtype
+        self.count = count
         super().__init__(f"Vector({dtype}, {count})")
 
 
@@ -97,7 +98,8 @@ def prefetch(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Start to bring a vector into the second-level cache. It may lie past the array's end."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        start, number = _address(context, builder, array, args[0], args[1], ir.IntType(8)), ir.IntType(32)
+        start = _address(context, builder, array, args[0], args[1], ir.IntType(8))
+        number = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for offset in range(0, 16 * lanes.count * array.dtype.bitwidth // 8, CACHE_LINE):

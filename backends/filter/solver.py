@@ -26,9 +26,12 @@ def _finish(work: Sweep) -> None:
 
 class Solver:
     def __init__(self, tower: Tower, settings: SolverSettings) -> None:
-        self._tower, self._parameters, self._settings = tower, tower.parameters, settings
+        self._tower = tower
+        self._parameters = tower.parameters
+        self._settings = settings
         self._threads = settings.thread_count if self._parameters.size >= SMALLEST_NETWORK else 1
-        self._rule, self._tasks = rule_for(settings), tasks_of(tower.layers)
+        self._rule = rule_for(settings)
+        self._tasks = tasks_of(tower.layers)
         self._dtype = self._parameters.learned.dtype
         self.iteration = 0
         self._averages = aligned_zeros((len(self._rule.averages), self._parameters.size), self._dtype)
@@ -50,7 +53,8 @@ class Solver:
 
     def step(self, blobs: Blobs, scale: float, rate: float) -> None:
         """Start to apply a backward pass. That goes on beside the game, until `wait` is called."""
-        settings, decay = self._settings, self._settings.weight_decay
+        settings = self._settings
+        decay = self._settings.weight_decay
         self.iteration += 1
         self._parameters.changed()
         terms = np.zeros((2, TERMS), self._dtype)  # for the weights, and for the biases
@@ -83,7 +87,8 @@ class Solver:
             Job(work, self._threads)
 
     def _sweep(self, blobs: Blobs, use: int, out: Floats, terms: Floats) -> Sweep:
-        parameters, counters = self._parameters, np.zeros(len(self._tasks) + 1, np.int64)
+        parameters = self._parameters
+        counters = np.zeros(len(self._tasks) + 1, np.int64)
         shared = blobs["pictures"], self._tower.layers, self._tasks, counters, parameters.noise
         work = partial(sweep, *shared, use, parameters.learned, out, terms)
         return lambda: work(order_of(len(self._tasks), thread_number(), self._threads))

@@ -46,7 +46,8 @@ def order_of(tasks: int, thread: int, threads: int) -> Ints:
     Threads start far apart and work towards each other. So each gets nearly the same weights at every
     update, and their averages stay in its core's cache.
     """
-    start, steps = thread // 2 * 2 * tasks // threads, np.arange(tasks)
+    start = thread // 2 * 2 * tasks // threads
+    steps = np.arange(tasks)
     return np.asarray((start + steps if thread % 2 else start - 1 - steps) % tasks)
 
 
@@ -71,7 +72,8 @@ def sweep(
         if fetch_and_add(counters, task, 1):
             continue
         place, tap = tasks[task]
-        layer, top = layers[place], pictures[place + 1]
+        layer = layers[place]
+        top = pictures[place + 1]
         out = averages[task : task + 1] if use == MEASURE else averages  # each task has its own sums
         if tap == BIASES:
             _biases(layer, top, noise, use, weights, out, terms[1])
@@ -116,7 +118,8 @@ def _weights(
     averages: Floats,
     terms: Floats,
 ) -> None:
-    (_, blocks, channels, width), (count, size) = layer.tiles, top.diff.shape
+    _, blocks, channels, width = layer.tiles
+    count, size = top.diff.shape
     diffs = aligned_empty((count + 3) * size, weights).reshape(count + 3, size)
     tile = aligned_empty(channels * width, weights).reshape(channels, width)
     live = live_inputs(layer, bottom)

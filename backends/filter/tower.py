@@ -33,7 +33,8 @@ class Tower(Layer):
 
     def forward(self, blobs: Blobs) -> None:
         """The inner layers' tops are kept only if `blobs` has an entry `pictures` for them."""
-        frames, parameters = blobs[self.bottom].data, self.parameters.used()
+        frames = blobs[self.bottom].data
+        parameters = self.parameters.used()
         frames = np.ascontiguousarray(frames, np.uint8 if frames.dtype == np.uint8 else parameters.dtype)
         word = _BYTE if self.cells[1] * frames.itemsize % 4 else _WORD
         blobs[self.top] = top = Blob(np.empty((len(frames), self._outputs), parameters.dtype))
@@ -77,7 +78,8 @@ def _forward(
         pictures.append(convolution.forward(layer, parameters, pictures[layer.bottom]))
     column = 0
     for place in range(len(layers) - heads, len(layers)):
-        top, count = pictures[place + 1], layers[place].outputs
+        top = pictures[place + 1]
+        count = layers[place].outputs
         for n in range(len(frames)):
             pointwise.copy(outputs[n, column:], top.data[top.grid[n, 0, 0], :count])
         column += count

@@ -24,17 +24,21 @@ from .tower import Tower
 
 def _cells(architecture: Architecture) -> Ints:
     """Return the largest cells that the first layer's windows never cut, as `Tower.cells`."""
-    first, (_, height, width) = next(iter(architecture.layers), None), architecture.input_shape
+    first = next(iter(architecture.layers), None)
+    _, height, width = architecture.input_shape
     if not isinstance(first, Convolution):
         return np.array([1, width, 0, 0, height, width], np.int64)
-    (tall, wide), (down, across), (_, rows, columns) = first.kernel, first.stride, architecture.shapes[1]
+    tall, wide = first.kernel
+    down, across = first.stride
+    _, rows, columns = architecture.shapes[1]
     cell = math.gcd(tall, down), math.gcd(wide, across)
     size = (rows - 1) * down + tall, (columns - 1) * across + wide
     return np.array([*cell, first.padding[0][0], first.padding[1][0], *size], np.int64)
 
 
 def layouts_of(architecture: Architecture) -> dict[str, Layout]:
-    depth, split = len(architecture.layers), architecture.head.value_inputs
+    depth = len(architecture.layers)
+    split = architecture.head.value_inputs
     layouts = {}
     for place, (name, shape) in enumerate(architecture.weight_shapes.items()):
         bottom = min(place, depth)
@@ -52,13 +56,18 @@ def layouts_of(architecture: Architecture) -> dict[str, Layout]:
 
 
 def tower_of(architecture: Architecture, parameters: Parameters, conv_gradient_factor: float) -> Tower:
-    layouts, depth = layouts_of(architecture), len(architecture.layers)
+    layouts = layouts_of(architecture)
+    depth = len(architecture.layers)
     layers = np.zeros(len(layouts), LAYER)
     for place, (name, layout) in enumerate(layouts.items()):
-        layer, spec = layers[place], architecture.layers[place] if place < depth else None
-        layer["bottom"], layer["reads"] = min(place, depth), np.multiply(layout.reads, math.prod(layout.cell))
-        layer["window"], layer["stride"] = layout.taps, (1, 1)
-        layer["outputs"], layer["tiles"] = layout.outputs, layout.shape
+        layer = layers[place]
+        spec = architecture.layers[place] if place < depth else None
+        layer["bottom"] = min(place, depth)
+        layer["reads"] = np.multiply(layout.reads, math.prod(layout.cell))
+        layer["window"] = layout.taps
+        layer["stride"] = (1, 1)
+        layer["outputs"] = layout.outputs
+        layer["tiles"] = layout.shape
         layer["slope"] = spec.activation.leak if spec and spec.activation.name == "relu" else 1
         for role in ROLES:
             layer[role] = parameters.starts.get(f"{name}.{role}", 0)

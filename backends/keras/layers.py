@@ -41,7 +41,8 @@ class PixelConv2D(keras.layers.Conv2D):  # type: ignore[misc]
 
     def _cells(self, pictures: Tensor) -> Tensor:
         """(N, channels, height, width) -> (N, rows of cells, columns of cells, a cell's values)"""
-        (tall, wide), (_, channels, height, width) = self._cell, pictures.shape
+        tall, wide = self._cell
+        _, channels, height, width = pictures.shape
         rows, columns = height // tall, width // wide  # no window reaches what is left over
         whole = pictures[:, :, : rows * tall, : columns * wide]
         split = ops.reshape(whole, (-1, channels, rows, tall, columns, wide))

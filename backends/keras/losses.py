@@ -21,7 +21,8 @@ def losses_and_errors(filtered: Tensor, target: Tensor, settings: SolverSettings
         losses = _quantile_huber(ops.sum(filtered, axis=1), ops.sum(target, axis=1), settings.clip_delta)
         return losses, losses
     # Keras averages over the last axis. This one has a single entry, so the losses below are sums.
-    target, filtered = target[..., None], filtered[..., None]
+    target = target[..., None]
+    filtered = filtered[..., None]
     if settings.loss == "huber":
         losses = keras.losses.Huber(settings.clip_delta, reduction=None, dtype=filtered.dtype)(
             target, filtered

@@ -58,7 +58,8 @@ class Framework:
             step: Function = optimizer.update_step
             return step
         # TensorFlow has the 2015 rule as one kernel, which passes over the weights 4 times, not 14.
-        means, squares = optimizer.averages["mean"], optimizer.averages["square"]
+        means = optimizer.averages["mean"]
+        squares = optimizer.averages["square"]
         slots = {
             id(weight): [v.handle for v in (weight.value, mean.value, square.value)]
             for weight, mean, square in zip(weights, means, squares, strict=True)

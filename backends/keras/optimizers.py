@@ -33,7 +33,8 @@ class CaffeRMSprop(Rule):
     AVERAGES = ("square",)
 
     def update_step(self, gradient: Tensor, variable: keras.Variable, learning_rate: Tensor) -> None:
-        (square,), decay = self._averages_of(variable), self._settings.rms_decay
+        (square,) = self._averages_of(variable)
+        decay = self._settings.rms_decay
         square.assign(decay * square + (1 - decay) * gradient * gradient)
         variable.assign_sub(learning_rate * gradient / (ops.sqrt(square) + self._settings.rms_epsilon))
 
@@ -55,7 +56,8 @@ class Adam(Rule):
     AVERAGES = ("mean", "square")
 
     def update_step(self, gradient: Tensor, variable: keras.Variable, learning_rate: Tensor) -> None:
-        (mean, square), (first, second) = self._averages_of(variable), ADAM_BETAS
+        mean, square = self._averages_of(variable)
+        first, second = ADAM_BETAS
         mean.assign(first * mean + (1 - first) * gradient)
         square.assign(second * square + (1 - second) * gradient * gradient)
         update = ops.cast(self.iterations + 1, variable.dtype)

@@ -128,7 +128,8 @@ class Convolution(_Activated):
         return self.filters, *windows(shape[1:], self.kernel, self.stride, self.padding)
 
     def output_shape(self, shape: Shape) -> Shape:
-        shape, pool = self.unpooled_shape(shape), self.pooling
+        shape = self.unpooled_shape(shape)
+        pool = self.pooling
         return (self.filters, *windows(shape[1:], pool.kernel, pool.stride, pool.padding)) if pool else shape
 
     def weight_shape(self, shape: Shape) -> Shape:
@@ -254,7 +255,8 @@ class Architecture:
         """The weight's shape for each layer by name, the head's included."""
         chain = zip(self.layer_names, self.layers, self.shapes, strict=False)
         shapes = {name: layer.weight_shape(shape) for name, layer, shape in chain}
-        head, features = self.head, math.prod(self.shapes[-1])
+        head = self.head
+        features = math.prod(self.shapes[-1])
         if not head.dueling:
             return shapes | {"q_values": (head.actions * head.atoms, features)}
         return shapes | {
