@@ -60,9 +60,9 @@ def time_in_each(game: str, preset: str, steps: int) -> dict[str, float]:
     """Return milliseconds an update."""
     parts: Parts = {
         "forward and back": [(Net, "forward_backward")],
-        "target": [(Learner, "rule_argument")],
+        "target": [(Learner, "find_output")],
         "weight gradient and optimizer": [(Solver, "wait"), (Solver, "clipping_scale")],
-        "noise": [(NoisyParameters, "used"), (Learner, "redraw_noise")],
+        "noise": [(NoisyParameters, "used"), (Learner, "resample_noise")],
         "acting": [(Actor, "choose")],
         "game": [(Game, "step"), (Game, "restart")],
         "replay": [(ReplayMemory, "add"), (ReplayMemory, "transitions"), (PackedBatch, "unpack")],
@@ -77,6 +77,6 @@ def prioritized_share(game: str, steps: int) -> float:
     training = _training(game, prioritized=True, learn_start=0)
     for observation in islice(cycle(islice(random_play(game), 5_000)), training.settings.replay_size):
         training.agent.replay.memory.add(observation, 0, 0, End.NO)
-    methods: list[tuple[type, str]] = [(PrioritizedSampler, "next_batches"), (PrioritizedSampler, "learned")]
+    methods: list[tuple[type, str]] = [(PrioritizedSampler, "__call__"), (PrioritizedSampler, "learned")]
     seconds = _seconds_in({"priorities": methods}, training, steps)
     return 100 * seconds["priorities"] / sum(seconds.values())
