@@ -14,8 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=user_path, metavar="FILE", help="Our weights, a legacy file or a run folder."
     )
-    others = [name for name in GameSettings.names() if name not in ("game", "action_set")]
-    add_flags(parser, GameSettings, without=others, title="To name each output's button")
+    others = [name for name in GameSettings.names() if name not in ("game", "action_set", "colour")]
+    add_flags(parser, GameSettings, without=others, title="The game, to name each output's button")
     add_hint_flags(parser)
 
 

@@ -18,6 +18,7 @@ _TOPICS = {
     "distribution": "what its outputs are",
     "input_scale": "its pixel scale",
     "input_statistics": "the mean and variance of its inputs",
+    "colour": "whether it sees colour",
     "geometry": "its size, strides and padding",
 }
 
@@ -33,7 +34,7 @@ def shown(name: str, value: Any) -> str:
             return ",".join(_joined(stride, "x") for stride in value)
         case "padding":
             return ",".join(_joined([_joined(pair, "+") for pair in padding], "x") for padding in value)
-        case "flip":
+        case "flip" | "colour":
             return str(value).lower()
     return printable(value)
 
@@ -61,6 +62,8 @@ def remedy(name: str, reading: Reading) -> str:
     match name:
         case "flatten":
             return spelled(name, "chw", "hwc")
+        case "colour":
+            return "colour=True or colour=False (flag: --colour or --no-colour)"
         case "head":
             policy = spelled("dueling", "none")
             return f"{spelled('dueling', 'avg')} for a dueling head, or {policy} for a policy"
@@ -69,7 +72,7 @@ def remedy(name: str, reading: Reading) -> str:
         case "input_scale":
             return spelled(name, *(shown(name, scale) for scale in reading.scales))
         case "input_statistics":
-            return spelled(name, "vecnormalize.pkl", "none")
+            return spelled(name, "vecnormalize.pkl", "mean_and_var.npz", "none")
     listed = list(reading.geometries)[:MOST_LISTED]
     lines = ["one of these, if it is right (in Python: input_size=, strides=, padding=):", *listed]
     if len(reading.geometries) > MOST_LISTED:

@@ -56,7 +56,7 @@ def weighed(reading: Reading, game: str | None) -> Reading:
     # A vector is known to be bytes only if it is played as a game's RAM.
     if assumed.status != "assumed" or (is_vector and not game):
         return reading
-    if max(map(_spike, reading.kernels), default=0) < TRAINED_SPIKE:
+    if not is_trained(reading):
         return reading  # initial weights have no scale of their own, so the convention holds
     games = (game,) if game else GAMES
     states = [_states(name, reading.input_shape) for name in games]
@@ -71,6 +71,10 @@ def weighed(reading: Reading, game: str | None) -> Reading:
     else:
         finding = Finding(assumed.value, "unknown", reason)
     return reading.with_findings({"input_scale": finding})
+
+
+def is_trained(reading: Reading) -> bool:
+    return any(_spike(kernel) >= TRAINED_SPIKE for kernel in reading.kernels)
 
 
 def _are_of_bytes(of_large: Outputs, of_small: Outputs) -> bool:

@@ -18,7 +18,7 @@ from nature_dqn.settings import GameSettings
 from .matching import features_of_task, fitted_to_task
 
 Say = Callable[[str], None]
-SETTLED_BY_PLAY = "flatten", "input_scale", "geometry"
+SETTLED_BY_PLAY = "flatten", "input_scale", "geometry", "colour"
 
 
 def open_legacy(
@@ -38,7 +38,9 @@ def open_legacy(
     if reading.unknown:
         raise InputError(report.what_to_pass(file, reading))
     say(report.summary(file, reading))
-    return fitted_to_task(reading.model(), file, given, needs_game)
+    model = fitted_to_task(reading.model(), file, given, needs_game)
+    takes_grids = model.game_settings.get("observation") == "grid"  # no format tells them from pixels
+    return replace(model, architecture=replace(model.architecture, takes_grids=takes_grids))
 
 
 def _for_play(reading: Reading, say: Say) -> Reading:
@@ -55,6 +57,7 @@ def _for_play(reading: Reading, say: Say) -> Reading:
 
 def read_for_game(file: Path, given: dict[str, Any], hints: Hints) -> Reading:
     """Read a legacy file, with all that can be told without playing it."""
+    from .colour import with_colour
     from .evidence import weighed
 
     if hints.input_size is None and given.keys() & {"height", "width"}:
@@ -66,4 +69,5 @@ def read_for_game(file: Path, given: dict[str, Any], hints: Hints) -> Reading:
         features = features_of_task(given)
         if features and inputs > features and not inputs % features:
             reading = ChainReading.of(reading.network, replace(hints, input_size=(1, features)))
+    reading = with_colour(reading, given)
     return weighed(reading, None if given.get("env") else given.get("game"))

@@ -76,6 +76,7 @@ def open_questions(reading: Reading) -> dict[str, tuple[Any, ...]]:
         "flatten": ("hwc", "chw"),
         "input_scale": reading.scales,
         "frame_order": ("oldest-first", "newest-first"),
+        "colour": (False, True),
         "geometry": tuple(reading.geometries)[:MOST_GEOMETRIES],
     }
     questions = {}
@@ -113,7 +114,7 @@ class Trials:
         self._read_as = read_as
         self._given = given
         self._backend = backend
-        self._players: dict[Architecture, Player] = {}
+        self._players: dict[tuple[Architecture, bool], Player] = {}
         self._actions: dict[Candidate, list[int]] = {}
 
     def play(self, candidate: Candidate, number: int) -> float:
@@ -129,12 +130,14 @@ class Trials:
         return [_trial(blind, number)[0] for number in range(count)]
 
     def _player(self, candidate: Candidate) -> Player:
-        model = self._read_as(candidate).model()
-        if model.architecture not in self._players:
+        reading = self._read_as(candidate)
+        model = reading.model()
+        key = model.architecture, reading.is_colour
+        if key not in self._players:
             settings = GameSettings(**matched_settings(model, self._given))
             network = Network.for_play(model, self._backend)
-            self._players[model.architecture] = Player(network, settings, EPSILON, SEED)
-        player = self._players[model.architecture]
+            self._players[key] = Player(network, settings, EPSILON, SEED)
+        player = self._players[key]
         player.network.set_weights(model.weights)
         return player
 

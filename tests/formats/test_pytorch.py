@@ -173,6 +173,13 @@ def test_a_checkpoint_that_also_holds_numpy_values(tmp_path, is_zip):
     assert not dqn.load_network(tmp_path / "checkpoint.pt").architecture.head.policy
 
 
+@pytest.mark.parametrize("mean", [np.ones(4), torch.ones(4)])
+def test_statistics_of_the_inputs_are_not_passed_over(tmp_path, mean):
+    torch.save({"model": small_network().state_dict(), "obs_mean": mean}, tmp_path / "checkpoint.pt")
+    with pytest.raises(dqn.InputError, match="'obs_mean'.*--input-statistics"):
+        dqn.load_network(tmp_path / "checkpoint.pt")
+
+
 def test_c51_on_vectors_needs_its_support_except_to_play(tmp_path):
     network = nn.Sequential(nn.Linear(4, 6), nn.ReLU(), nn.Linear(6, 2 * 51))
     torch.save(network.state_dict(), path := tmp_path / "c51.pt")
@@ -185,7 +192,14 @@ def test_c51_on_vectors_needs_its_support_except_to_play(tmp_path):
 
 @pytest.mark.parametrize(
     ("dtype", "highest", "normalizes"),
-    [(np.uint8, 255, True), (np.uint8, 255, False), (np.float32, 255, False), (np.float32, 1, False)],
+    [
+        (np.uint8, 255, True),
+        (np.uint8, 255, False),
+        (np.float32, 255, False),
+        (np.float32, 1, False),
+        (np.uint8, 10, False),
+        (bool, 1, False),
+    ],
 )
 def test_stable_baselines_scales_only_what_it_normalizes(tmp_path, dtype, highest, normalizes):
     import gymnasium
@@ -199,7 +213,10 @@ def test_stable_baselines_scales_only_what_it_normalizes(tmp_path, dtype, highes
     agent.save(tmp_path / "dqn.zip")
     states = STATES[:, :, 20:56, 20:60]
     observations = (states * (highest / 255)).astype(dtype)
-    assert_gives(tmp_path / "dqn.zip", outputs(agent.q_net, observations), states)
+    is_grid = highest != 255 and dtype != np.float32
+    assert_gives(
+        tmp_path / "dqn.zip", outputs(agent.q_net, observations), observations if is_grid else states
+    )
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "Acrobot-v1", "MountainCar-v0"])

@@ -50,10 +50,15 @@ class WholeReading(Reading):
         return [array.T for array in arrays if array.ndim in (2, 4)]
 
     def model(self) -> Model:
-        key = self.findings["input_scale"].value, self.findings["frame_order"].value
+        frame_order = self.findings["frame_order"]
+        if self.is_colour and frame_order[:2] == ("newest-first", "given"):
+            raise InputError(
+                "colour frames with the newest first are supported only for a chain of our layers"
+            )
+        key = self.findings["input_scale"].value, "oldest-first" if self.is_colour else frame_order.value
         if key not in self.built:
             self.built[key] = self._build(*key)
-        return replace(self.built[key], provenance=self.provenance)
+        return replace(self.built[key], game_settings=self.colour_settings, provenance=self.provenance)
 
     def _build(self, input_scale: float, frame_order: str) -> Model:
         from nature_dqn_backends.keras import model_from_config

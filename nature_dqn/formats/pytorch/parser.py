@@ -12,6 +12,8 @@ from nature_dqn.errors import InputError
 from nature_dqn.storage.hdf5 import MOST_OBJECTS, Contents
 from nature_dqn.storage.limits import check_declared
 
+from .reader import INPUT_STATISTICS
+
 LIBRARY = "PyTorch"
 OLDEST_SAFE = "2.6"  # before it, a file could run code even under weights_only
 DEEPEST = 4
@@ -69,6 +71,8 @@ def _tensors(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
     """A checkpoint may hold its state dict among other things, of which an optimizer's state is left out."""
     if isinstance(value, torch.Tensor):
         yield path.lstrip("/").replace(".", "/"), value
+    elif isinstance(value, _LeftOut) and INPUT_STATISTICS.search(path):
+        yield path.lstrip("/"), torch.zeros(1)  # only its name is needed
     elif isinstance(value, dict) and "param_groups" not in value and depth < DEEPEST:
         for key, item in value.items():
             yield from _tensors(item, f"{path}/{key}", depth + 1)

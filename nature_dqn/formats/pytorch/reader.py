@@ -1,5 +1,6 @@
 """PyTorch's state dicts, alone or inside a checkpoint. CleanRL's files are such."""
 
+import re
 from importlib.util import find_spec
 
 import numpy as np
@@ -16,6 +17,7 @@ from nature_dqn.storage.isolation import parse_isolated
 PYTORCH = Framework("PyTorch", epsilon=1e-5, layer_epsilon=1e-5, ordered=True)
 # The Atari wrappers of Stable-Baselines3, which CleanRL uses too.
 ATARI_WRAPPERS = {"action_set": "ale", "grey": "opencv", "resize": "area", "fire_on_reset": True}
+INPUT_STATISTICS = re.compile(r"(obs[a-z]*|state|input)_?(mean|rms|std|var)", re.IGNORECASE)
 _CLEANRL_LAYERS = {f"network/{number}/weight" for number in (0, 2, 4, 7, 9)}
 _OLD_MAGIC = b"\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"  # the pickled number that files began with before 1.6
 
@@ -45,7 +47,12 @@ def tensors_of(content: bytes) -> dict[str, Array]:
 
 def read_state_dict(tensors: dict[str, Array], hints: Hints, framework: Framework = PYTORCH) -> StoredNetwork:
     supports = [path for path in tensors if path.rpartition("/")[2] in ("atoms", "support", "supports")]
-    network = read_named({path: tensors[path] for path in tensors if path not in supports}, framework, hints)
+    statistics = [path for path in tensors if INPUT_STATISTICS.search(path)]
+    layers = {path: tensors[path] for path in tensors if path not in (*supports, *statistics)}
+    network = read_named(layers, framework, hints)
+    if statistics:
+        reason = f"its {statistics[0]!r} suggests that they were standardized, but not how"
+        network.found(input_statistics=Finding("none", "unknown", reason))
     network.same = "pytorch"
     if supports and tensors[supports[0]].size > 1:
         network.found(distribution=Finding(str(_distribution(tensors[supports[0]].ravel())), "read"))

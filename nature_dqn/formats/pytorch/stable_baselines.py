@@ -50,6 +50,8 @@ def read_archive(archive: Archive, hints: Hints) -> StoredNetwork | None:
     shape = space.get("_shape") or space["shape"]
     if len(shape) == 3 and network.chain[0].is_convolution:
         network.input_shape = shape[0], shape[1], shape[2]
+        if _is_grid(space, shape):
+            network.game_settings = {"observation": "grid", "channels": shape[0]}
     if scale := _input_scale(space, shape, options.get("normalize_images", True)):
         network.found(input_scale=scale)
     if statistics := input_statistics(agent, archive.path.parent):
@@ -66,12 +68,19 @@ def _input_scale(space: dict[str, Any], shape: list[int], normalizes_images: boo
     """It divides only images of bytes by 255. Return None for floats that a wrapper may have scaled."""
     if len(shape) != 3:
         return Finding(1, "read", "it takes vectors as they are")
-    highest = max(bounds(space, "high"))
+    highest = max(bounds(space, "high"), default=1)  # a Box of flags has no numbers
     if space["dtype"] == "uint8" and highest == 255 and normalizes_images:
         return Finding(1 / 255, "read", "it normalizes images")
     if highest == 255:
         return Finding(1, "read", "it takes images of 0..255 as they are")
-    return Finding(1 / 255, "inferred", "its images are in 0..1") if highest == 1 else None
+    if highest == 1 or _is_grid(space, shape):
+        return Finding(1 / 255, "inferred", "it takes its floats as they are, as our networks do")
+    return None
+
+
+def _is_grid(space: dict[str, Any], shape: list[int]) -> bool:
+    """Flags and codes are no pixels."""
+    return len(shape) == 3 and "float" not in space["dtype"] and 255 not in bounds(space, "high")
 
 
 def _activation(options: dict[str, Any]) -> Activation:
@@ -86,7 +95,7 @@ def _read_nature_cnn(network: StoredNetwork) -> None:
     *convolutions, dense = (replace(stage, activation=Activation("relu")) for stage in network.chain[:4])
     convolutions = [replace(it, stride=_NATURE_STRIDES[it.kernel], padding=NO_PADDING) for it in convolutions]
     network.chain = (*convolutions, dense, *network.chain[4:])
-    network.game_settings = ATARI_WRAPPERS
+    network.game_settings = network.game_settings or ATARI_WRAPPERS
     network.found(frame_order=Finding("oldest-first", "inferred", "VecFrameStack has no other"))
 
 

@@ -19,7 +19,7 @@ from nature_dqn.network.weights_file import first_not_finite
 
 from .geometry import Geometry, fit
 from .outputs import distribution_of, output_findings
-from .reading import Reading, with_input_findings, without_effect
+from .reading import COLOURS, Reading, with_input_findings, without_effect
 from .stored import LINEAR, Finding, NoChainError, Stage, StoredNetwork, unsupported
 
 CONVENTIONS = {
@@ -100,7 +100,9 @@ class ChainReading(Reading):
                 if stage.norm:
                     arrays += [stage.norm.scale, stage.norm.shift]
                 weights += [np.ascontiguousarray(array, np.float32) for array in arrays]
-        model = Model(architecture, weights, self.network.game_settings, self.provenance)
+        model = Model(
+            architecture, weights, self.network.game_settings | self.colour_settings, self.provenance
+        )
         if name := first_not_finite(model):
             raise InputError(f"{name} is not finite")
         return model
@@ -164,7 +166,9 @@ class ChainReading(Reading):
             own_divisor = 1 if architecture.takes_vectors else 255
             weight = weight * (own_divisor * self.findings["input_scale"].value)
             if self.findings["frame_order"].value == "newest-first":
-                weight = weight[:, ::-1]
+                channels_of_frame = COLOURS if self.is_colour else 1
+                by_frame = weight.reshape(stage.units, -1, channels_of_frame, *weight.shape[2:])
+                weight = by_frame[:, ::-1]
         return weight.reshape(stage.weight.shape), bias
 
 

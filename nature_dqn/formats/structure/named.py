@@ -101,7 +101,8 @@ def read_named(
 
 def _without_noise(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Leave out arrays such as fc/weight_sigma, and rename those such as fc/mu_W or fc/mu/W to fc/weight."""
-    means = {}
+    weighted = {path.rpartition("/")[0] for path, array in arrays.items() if array.ndim > 1}
+    means: dict[str, Array] = {}
     for path, array in arrays.items():
         layer, _, parameter = path.rpartition("/")
         parent, _, own_name = layer.rpartition("/")
@@ -109,13 +110,14 @@ def _without_noise(arrays: Mapping[str, Array]) -> dict[str, Array]:
         if {f"{parent}/{half}/{parameter}" for half in ("mu", "sigma")} <= arrays.keys():  # as in ChainerRL
             layer = parent
             words.add(own_name)
-        if words & _NOISE_WORDS and layer:
+        if words & _NOISE_WORDS and (layer in weighted or "sigma" in words):
             continue
         if words & _MEAN_WORDS and words & {"w", "weight", "weights", "kernel"}:
-            path = f"{layer}/weight"
+            means[f"{layer}/weight"] = array
         elif words & _MEAN_WORDS and words & {"b", "bias"}:
-            path = f"{layer}/bias"
-        means[path] = array
+            means[f"{layer}/bias"] = array
+        else:
+            means.setdefault(path, array)  # a subclass of a plain layer may keep its unused weights
     return means
 
 

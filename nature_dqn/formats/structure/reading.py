@@ -14,6 +14,7 @@ from .stored import Finding
 
 # A model that shrinks its input more than this expects bytes. Otherwise its caller scaled them.
 _BYTE_SCALE = 0.1
+COLOURS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,15 @@ class Reading(ABC):
     @property
     def unknown(self) -> list[str]:
         return [name for name, finding in self.findings.items() if finding.status == "unknown"]
+
+    @property
+    def is_colour(self) -> bool:
+        return "colour" in self.findings and bool(self.findings["colour"].value)
+
+    @property
+    def colour_settings(self) -> dict[str, Any]:
+        """The game settings that follow from the findings."""
+        return {"colour": True} if self.is_colour else {}
 
     @property
     def provenance(self) -> dict[str, Any]:
