@@ -6,8 +6,8 @@ from nature_dqn.agent.history import History
 from nature_dqn.agent.learner import Learner
 from nature_dqn.agent.policies import POLICY, epsilon_greedy
 from nature_dqn.agent.prefetching import PrefetchingAgent
-from nature_dqn.agent.replay.frames import FrameStore
 from nature_dqn.agent.replay.memory import ReplayMemory
+from nature_dqn.agent.replay.plain_frames import frame_store
 from nature_dqn.agent.replay.prioritized import PrioritizedSampler
 from nature_dqn.agent.replay.replay import Replay
 from nature_dqn.agent.replay.rewards import REWARD_RULE, Rewards, as_clamped
@@ -42,7 +42,7 @@ def make_agent(learner: Learner, settings: Settings, rng: TorchRandom, prefetch:
 
 
 def make_memory(settings: Settings) -> ReplayMemory:
-    frames = FrameStore(settings.capacity, settings.observation_shape, settings.observation_type)
+    frames = frame_store(settings.capacity, settings.observation_shape, settings.observation_type)
     return ReplayMemory(frames, settings.history, settings.history_start, settings.n_step, settings.discount)
 
 

@@ -10,7 +10,7 @@ import pytest
 from support import DATA, SMALL, outcome, slow_but, small
 
 import nature_dqn as dqn
-from nature_dqn.agent.replay import frames
+from nature_dqn.agent.replay import frames, plain_frames
 from nature_dqn.agent.replay.batch import PackedBatch
 from nature_dqn.runs.checkpoint import Checkpoint
 from nature_dqn.runs.display import Display
@@ -24,6 +24,7 @@ from nature_dqn.storage.tree import read_tree
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(frames, "CHUNK", 16)
+    monkeypatch.setattr(plain_frames, "MOST_PLAIN_BYTES", 0)  # as in a run of full size
 
 
 def whole_and_in_parts(tmp_path, stops, **settings):

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nature_dqn.arrays import Array, Bools, Bytes, Floats, Ints
+from nature_dqn.arrays import Array, Bools, Floats, Ints
 from nature_dqn.errors import InputError
 
 from .frames import unpack
@@ -36,10 +36,10 @@ class LegalActions(NamedTuple):
 
 
 class PackedBatch(NamedTuple):
-    """A batch whose frames are still compressed. It is a copy, so the memory may go on changing."""
+    """A batch whose frames may still be compressed. It is a copy, so the memory may go on changing."""
 
     ids: Ints
-    stream: Bytes
+    stream: Array  # LZ4 blocks, or the frames themselves
     frame_count: int
     frame_shape: tuple[int, ...]
     state_frames: Ints  # (N, history) places in the stream
@@ -50,9 +50,12 @@ class PackedBatch(NamedTuple):
     weights: Floats
     frame_type: str = "uint8"
     masks: Bools | None = None  # (2, N, actions): the states' and the next states'
+    is_compressed: bool = True
 
     def unpack(self) -> Batch:
-        frames = unpack(self.stream, self.frame_count, self.frame_shape, self.frame_type)
+        frames = self.stream
+        if self.is_compressed:
+            frames = unpack(self.stream, self.frame_count, self.frame_shape, self.frame_type)
         shape = len(self.ids), -1, *self.frame_shape[-2:]
         states = frames.take(self.state_frames, 0).reshape(shape)
         next_states = frames.take(self.next_state_frames, 0).reshape(shape)

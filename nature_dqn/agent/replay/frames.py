@@ -49,6 +49,8 @@ class Chunk(NamedTuple):
 class FrameStore:
     """Numbers frames from 0 as they come, and keeps at least the last `capacity`."""
 
+    is_compressed = True  # what `pack` returns
+
     def __init__(self, capacity: int, shape: tuple[int, ...], dtype: str = "uint8") -> None:
         self.capacity = capacity
         self.shape = shape
@@ -78,14 +80,17 @@ class FrameStore:
         oldest = (self.count - self.capacity) // (GROUP * CHUNK)
         self.sealed = {number: chunk for number, chunk in self.sealed.items() if number >= oldest}
 
-    def pack(self, numbers: Ints) -> tuple[Bytes, int, Ints]:
+    def pack(self, numbers: Ints) -> tuple[Array, int, Ints]:
         """Copy frames out, still compressed. Return the stream, its frame count, and their places."""
+        return self._stream_of(numbers)
+
+    def _stream_of(self, numbers: Ints) -> tuple[Bytes, int, Ints]:
         groups, places = np.unique(numbers // GROUP, return_inverse=True)
         stream = b"".join([_HEADER, *map(self._group, groups.tolist()), _END])
         return np.frombuffer(stream, np.uint8), len(groups) * GROUP, places * GROUP + numbers % GROUP
 
     def read(self, numbers: Ints) -> Array:
-        stream, count, places = self.pack(numbers)
+        stream, count, places = self._stream_of(numbers)
         return unpack(stream, count, self.shape, self.dtype).take(places, 0)
 
     def _group(self, number: int) -> bytes:

@@ -82,36 +82,51 @@ class ReplayMemory:
 
     def starts_transition(self, ids: Ints) -> Bools:
         """No action is taken on an episode's last observation."""
-        starts: Bools = self._slots["end"][ids % self.capacity] == End.NO
+        starts: Bools = self._slots["end"][ids % self.capacity] == End.NO.value
         return starts
 
     def has_transitions(self) -> bool:
         ends = self._slots["end"]
         return any(not ends[slot % self.capacity] for slot in self.sampled_ids)
 
-    def transitions(self, ids: Ints, weights: Floats | None = None) -> PackedBatch:
+    def transitions(self, ids: Ints) -> PackedBatch:
+        (batch,) = self.batches(ids, np.ones(len(ids)), len(ids))
+        return batch
+
+    def batches(self, ids: Ints, weights: Floats, size: int) -> Iterator[PackedBatch]:
+        """Copy the transitions out, `size` at a time."""
         discount = self._discount
         n = self._n_step
-        slots = self._slots[(ids[:, None] + np.arange(n + 1)) % self.capacity]
-        played = np.logical_and.accumulate(slots["end"][:, :n] == End.NO, axis=1)
+        places = (ids[:, None] + np.arange(n + 1)) % self.capacity
+        ends = self._slots["end"][places]
+        played = np.logical_and.accumulate(ends[:, :n] == End.NO.value, axis=1)
         lengths = played.sum(axis=1)
-        terminal = slots["end"][np.arange(len(ids)), lengths] == End.TERMINAL
+        terminal = ends[np.arange(len(ids)), lengths] == End.TERMINAL.value
+        actions = self._slots["action"][places[:, 0]].astype(np.int64)
+        rewards = np.where(played, self._slots["reward"][places[:, :n]], 0)
+        returns = (rewards * discount ** np.arange(n)).sum(axis=1)
+        discounts = np.where(terminal, 0.0, discount**lengths)
         first_and_last = np.stack([ids, ids + lengths])
-        stream, frame_count, places = self.frames.pack(self._state_frames(first_and_last))
-        return PackedBatch(
-            ids=ids,
-            stream=stream,
-            frame_count=frame_count,
-            frame_shape=self.frames.shape,
-            frame_type=self.frames.dtype,
-            state_frames=places[0],
-            next_state_frames=places[1],
-            actions=slots["action"][:, 0].astype(np.int64),
-            returns=(played * slots["reward"][:, :n] * discount ** np.arange(n)).sum(axis=1),
-            discounts=np.where(terminal, 0.0, discount**lengths),
-            weights=np.ones(len(ids)) if weights is None else weights,
-            masks=self._masks.at(first_and_last % self.capacity),
-        )
+        frame_numbers = self._state_frames(first_and_last)
+        masks = self._masks.at(first_and_last % self.capacity)
+        for start in range(0, len(ids), size):
+            batch = slice(start, start + size)
+            stream, frame_count, frame_places = self.frames.pack(frame_numbers[:, batch])
+            yield PackedBatch(
+                ids=ids[batch],
+                stream=stream,
+                frame_count=frame_count,
+                frame_shape=self.frames.shape,
+                frame_type=self.frames.dtype,
+                is_compressed=self.frames.is_compressed,
+                state_frames=frame_places[0],
+                next_state_frames=frame_places[1],
+                actions=actions[batch],
+                returns=returns[batch],
+                discounts=discounts[batch],
+                weights=weights[batch],
+                masks=None if masks is None else masks[:, batch],
+            )
 
     def slots(self) -> Iterator[Slot]:
         """Yield all that the memory holds, oldest first."""

@@ -83,9 +83,7 @@ class Replay:
         """Return the next minibatch. As in 2015, a whole draw is copied out at once."""
         if not self.drawn:
             ids, weights = self._draw(step, elapsed)
-            for start in range(0, len(ids), self._batch_size):
-                batch = slice(start, start + self._batch_size)
-                self.drawn.append(self.memory.transitions(ids[batch], weights[batch]))
+            self.drawn.extend(self.memory.batches(ids, weights, self._batch_size))
         return self.drawn.popleft()
 
     def _draw(self, step: int, elapsed: int) -> tuple[Ints, Floats]:

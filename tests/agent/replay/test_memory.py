@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nature_dqn.agent.replay import frames
+from nature_dqn.agent.replay import frames, plain_frames
 from nature_dqn.agent.replay.memory import End
 from nature_dqn.agent.replay.sampling import DrawableIndices, UniformSampler, latest_transitions
 from nature_dqn.environments.atari.game import Game
@@ -54,6 +54,12 @@ def naive_transition(slots, start, settings):
         discount,
         naive_state(slots, now, settings),
     )
+
+
+@pytest.fixture(params=[0, 10**9], ids=["compressed", "plain"], scope="module", autouse=True)
+def each_store(request):
+    with patch.object(plain_frames, "MOST_PLAIN_BYTES", request.param):
+        yield
 
 
 @patch.object(frames, "CHUNK", 3)
