@@ -53,8 +53,8 @@ def mark_nonzero(data: Array, count: int, live: Ints) -> None:
 
 
 @kernel
-def activate(data: Floats, slope: float) -> Ints:
-    """Scale the negative values in place. Return a bit for each entry that is not zero."""
+def activate(data: Floats, slope: float, live: Ints) -> None:
+    """Scale the negative values in place, and set a bit of `live` for each entry that is not zero."""
     flat = data.reshape(-1)
     if slope:
         for i in range(len(flat)):
@@ -62,9 +62,7 @@ def activate(data: Floats, slope: float) -> Ints:
     else:
         for i in range(0, len(flat), 16):
             store(flat, i, rectified(load(flat, i, SIXTEEN)))
-    live = np.empty((len(data), (data.shape[1] + 63) // 64), np.int64)
     mark_nonzero(data, len(data), live)
-    return live
 
 
 @kernel

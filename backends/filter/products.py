@@ -31,6 +31,7 @@ from .simd import (
 )
 
 CACHED_WEIGHTS = 100_000  # a layer with more comes from far in the memory, and is prefetched
+SPARE_ROWS = 3  # four pairs go together, so the last may reach this far past the end
 Pairs = tuple[Ints, Ints, Ints]  # see `distinct_pairs`
 Four = tuple[int, int, int, int]
 
@@ -109,23 +110,32 @@ def _multiply(
 
 
 @kernel
-def forward(inputs: Floats, live: Ints, pairs: Pairs, weights: Floats, bias: Floats, lanes: Lanes) -> Floats:
-    """Return a row for each patch, the bias plus its products, and then a row of zeros."""
+def forward(
+    inputs: Floats,
+    live: Ints,
+    pairs: Pairs,
+    weights: Floats,
+    bias: Floats,
+    own_blocks: tuple[int, int],
+    outputs: Floats,
+    lanes: Lanes,
+) -> None:
+    """Write each patch's row, the bias plus its products, from the first of `own_blocks` up to the second."""
     rows, starts, uses = pairs
     taps, blocks, channels, _ = weights.shape
+    first_block, stop_block = own_blocks
     width = 16 * len(lanes)
     patches = uses.shape[1]
     tile_size = channels * width
-    outputs = aligned_empty((patches + 1) * blocks * width, weights)
-    outputs[patches * blocks * width :] = 0
-    products = aligned_empty((patches + 3) * width, weights)
+    products = aligned_empty((patches + SPARE_ROWS) * width, weights)
     for patch in range(patches):
-        for block in range(blocks):
+        for block in range(first_block, stop_block):
             store(outputs, (patch * blocks + block) * width, load(bias, block * width, lanes))
-    ahead = tile_size if weights.size > CACHED_WEIGHTS else 0
     for tap in range(taps):
         own_rows = rows[starts[tap] : starts[tap + 1]]
-        for block in range(blocks):
+        for block in range(first_block, stop_block):
+            next_tile = 1 if block + 1 < stop_block else blocks - (block - first_block)
+            ahead = next_tile * tile_size if weights.size > CACHED_WEIGHTS else 0
             for word in range(live.shape[1]):
                 tile = (tap * blocks + block) * tile_size + 64 * word * width
                 _multiply(inputs, live, word, own_rows, weights, tile, ahead, products, lanes)
@@ -133,16 +143,15 @@ def forward(inputs: Floats, live: Ints, pairs: Pairs, weights: Floats, bias: Flo
                 at = (patch * blocks + block) * width
                 product = load(products, element(uses, tap * patches + patch) * width, lanes)
                 store(outputs, at, load(outputs, at, lanes) + product)
-    return outputs.reshape(patches + 1, blocks * width)
 
 
 @kernel
 def gather_diffs(top_diff: Floats, pairs: Pairs, tap: int, diffs: Floats) -> None:
-    """Add up, for each pair of one tap, the diffs of the patches that use it. Three rows of zeros follow."""
+    """Add up, for each pair of one tap, the diffs of the patches that use it. Spare rows of zeros follow."""
     _, starts, uses = pairs
     size = top_diff.shape[1]
     patches = uses.shape[1]
-    for at in range(0, (starts[tap + 1] - starts[tap] + 3) * size, 16):
+    for at in range(0, (starts[tap + 1] - starts[tap] + SPARE_ROWS) * size, 16):
         store(diffs, at, zeros(diffs, SIXTEEN))
     for patch in range(patches):
         pair = element(uses, tap * patches + patch)
@@ -151,33 +160,54 @@ def gather_diffs(top_diff: Floats, pairs: Pairs, tap: int, diffs: Floats) -> Non
             store(diffs, at, load(diffs, at, NARROW) + load(top_diff, patch * size + lane, NARROW))
 
 
+@inlined
+def place_of_tap(pairs: Pairs, tap: int, size: int) -> int:
+    """Return where a tap's products start, for inputs of `size` channels. They lie vector by vector."""
+    first_pair: int = pairs[1][tap]
+    return (first_pair + SPARE_ROWS * tap) * size
+
+
 @kernel
-def input_gradient(top_diff: Floats, pairs: Pairs, weights: Floats, input_diff: Floats, lanes: Lanes) -> None:
-    """Add to `input_diff`. This is the forward product again, of the diffs and the transposed weights."""
-    rows, starts, uses = pairs
+def multiply_back(
+    top_diff: Floats, pairs: Pairs, weights: Floats, tap: int, size: int, products: Floats, lanes: Lanes
+) -> None:
+    """Write one tap's products: the forward product again, of the diffs and the transposed weights."""
+    _, starts, _ = pairs
     width = 16 * len(lanes)
-    patches = uses.shape[1]
+    count = starts[tap + 1] - starts[tap]
     outputs = top_diff.shape[1]
-    size = input_diff.shape[1]
-    diffs = aligned_empty((patches + 3) * outputs, weights).reshape(patches + 3, outputs)
-    live = np.empty((patches, (outputs + 63) // 64), np.int64)
-    in_order = np.empty(patches, np.int32)
-    for pair in range(patches):
+    diffs = aligned_empty((count + SPARE_ROWS) * outputs, weights).reshape(count + SPARE_ROWS, outputs)
+    gather_diffs(top_diff, pairs, tap, diffs)
+    live = np.empty((count, (outputs + 63) // 64), np.int64)
+    mark_nonzero(diffs, count, live)
+    in_order = np.empty(count, np.int32)
+    for pair in range(count):
         in_order[pair] = pair
     transposed = aligned_empty(weights.shape[3] * width, weights)
-    products = aligned_empty((patches + 3) * width, weights)
-    for tap in range(len(weights)):
+    for channel in range(0, size, width):
+        own = products[place_of_tap(pairs, tap, size) + (count + SPARE_ROWS) * channel :]
+        for block in range(weights.shape[1]):  # a block's outputs are one word of `live`
+            _transpose(weights, tap, block, channel, transposed, width)
+            _multiply(diffs, live, block, in_order, transposed, 0, 0, own, lanes)
+
+
+@kernel
+def add_back(products: Floats, pairs: Pairs, first: int, stop: int, input_diff: Floats, lanes: Lanes) -> None:
+    """Add the products, tap by tap, to those rows of `input_diff` that lie from `first` up to `stop`."""
+    rows, starts, _ = pairs
+    width = 16 * len(lanes)
+    size = input_diff.shape[1]
+    for tap in range(len(starts) - 1):
         start = starts[tap]
-        count = starts[tap + 1] - starts[tap]
-        gather_diffs(top_diff, pairs, tap, diffs)
-        mark_nonzero(diffs, count, live)
+        count = starts[tap + 1] - start
         for channel in range(0, size, width):
-            for block in range(weights.shape[1]):  # a block's outputs are one word of `live`
-                _transpose(weights, tap, block, channel, transposed, width)
-                _multiply(diffs, live, block, in_order[:count], transposed, 0, 0, products, lanes)
+            own = place_of_tap(pairs, tap, size) + (count + SPARE_ROWS) * channel
             for pair in range(count):
-                at = element(rows, start + pair) * size + channel
-                store(input_diff, at, load(input_diff, at, lanes) + load(products, pair * width, lanes))
+                row = element(rows, start + pair)
+                if first <= row < stop:
+                    at = row * size + channel
+                    product = load(products, own + pair * width, lanes)
+                    store(input_diff, at, load(input_diff, at, lanes) + product)
 
 
 @inlined

@@ -26,7 +26,7 @@ Lanes = tuple[int, ...]
 WIDE, NARROW, SIXTEEN = (16,) * (WIDEST // 16), (16,) * (NARROWEST // 16), (16,)
 
 
-def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
+def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(typer))
 
 
@@ -68,7 +68,7 @@ def _shuffle(builder: Any, vector: Any, picks: Sequence[int], second: Any = None
     return builder.shuffle_vector(vector, second or vector, mask)
 
 
-@_instruction
+@instruction
 def zeros(typing: Any, like: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return ir.Constant(context.get_value_type(signature.return_type), None)
@@ -76,7 +76,7 @@ def zeros(typing: Any, like: Any, lanes: Any) -> Any:
     return Vector(like.dtype, 16 * lanes.count)(like, lanes), emit
 
 
-@_instruction
+@instruction
 def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
@@ -85,7 +85,7 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     return Vector(array.dtype, 16 * lanes.count)(array, types.intp, lanes), emit
 
 
-@_instruction
+@instruction
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, array, args[0], args[1], args[2].type), align=1)
@@ -93,7 +93,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.none(array, types.intp, vector), emit
 
 
-@_instruction
+@instruction
 def prefetch(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Start to bring a vector into the second-level cache. It may lie past the array's end."""
 
@@ -108,7 +108,7 @@ def prefetch(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.none(array, types.intp, lanes), emit
 
 
-@_instruction
+@instruction
 def element(typing: Any, array: Any, index: Any) -> Any:
     """Return array.flat[index], without the test for a negative index."""
 
@@ -129,10 +129,10 @@ def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector
     return _shuffle(builder, first, [0] * vector.count)
 
 
-def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+def _define_operator(symbol: Callable[..., Any], operation: str) -> None:
     """Let an operator take two vectors, or a vector and a number. Each result is rounded, as NumPy's is."""
 
-    @_instruction
+    @instruction
     def apply(typing: Any, left: Any, right: Any) -> Any:
         vector = left if isinstance(left, Vector) else right
 
@@ -140,7 +140,7 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
             operands = (
                 _broadcast(context, builder, *pair, vector) for pair in zip(args, (left, right), strict=True)
             )
-            return getattr(builder, instruction)(*operands)
+            return getattr(builder, operation)(*operands)
 
         return vector(left, right), emit
 
@@ -169,12 +169,12 @@ def _call(builder: Any, name: str, vector: Any) -> Any:
     )
 
 
-@_instruction
+@instruction
 def square_root(typing: Any, vector: Any) -> Any:
     return vector(vector), lambda context, builder, signature, args: _call(builder, "sqrt", args[0])
 
 
-@_instruction
+@instruction
 def total(typing: Any, vector: Any) -> Any:
     """Return the sum of a vector's numbers. Halves are added, so the order is the same on any processor."""
 
@@ -189,7 +189,7 @@ def total(typing: Any, vector: Any) -> Any:
     return vector.dtype(vector), emit
 
 
-@_instruction
+@instruction
 def flushed(typing: Any, vector: Any, smallest: Any) -> Any:
     """Return the vector, with zeros where it is smaller in size than `smallest`."""
 
@@ -201,7 +201,7 @@ def flushed(typing: Any, vector: Any, smallest: Any) -> Any:
     return vector(vector, smallest), emit
 
 
-@_instruction
+@instruction
 def add_scaled(typing: Any, total: Any, scale: Any, vector: Any) -> Any:
     """Return total + scale × vector, with one rounding where the processor can."""
 
@@ -214,7 +214,7 @@ def add_scaled(typing: Any, total: Any, scale: Any, vector: Any) -> Any:
     return total(total, vector.dtype, vector), emit
 
 
-@_instruction
+@instruction
 def transpose_strip(
     typing: Any, source: Any, start: Any, stride: Any, out: Any, out_start: Any, out_stride: Any
 ) -> Any:
@@ -246,7 +246,7 @@ def transpose_strip(
     return types.none(source, types.intp, types.intp, out, types.intp, types.intp), emit
 
 
-@_instruction
+@instruction
 def fetch_and_add(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
     """Add to a counter that threads share, and return its value before. Earlier writes become visible."""
 
@@ -257,7 +257,19 @@ def fetch_and_add(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
     return counters.dtype(counters, types.intp, counters.dtype), emit
 
 
-@_instruction
+@instruction
+def read_shared(typing: Any, counters: Any, index: Any) -> Any:
+    """Read a counter that threads share. What was written before it was changed becomes visible."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        number = context.get_value_type(counters.dtype)
+        address = _address(context, builder, counters, args[0], args[1], number)
+        return builder.load_atomic(address, "acquire", counters.dtype.bitwidth // 8)
+
+    return counters.dtype(counters, types.intp), emit
+
+
+@instruction
 def rectified(typing: Any, vector: Any) -> Any:
     """Return max(vector, 0), keeping NaNs so that a diverged network is noticed."""
 
@@ -268,7 +280,7 @@ def rectified(typing: Any, vector: Any) -> Any:
     return vector(vector), emit
 
 
-@_instruction
+@instruction
 def nonzero_bits(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flags = builder.fcmp_unordered("!=", args[0], ir.Constant(args[0].type, None))
@@ -277,7 +289,7 @@ def nonzero_bits(typing: Any, vector: Any) -> Any:
     return types.int64(vector), emit
 
 
-@_instruction
+@instruction
 def lowest_bit(typing: Any, bits: Any) -> Any:
     """Return the position of the lowest set bit, of which there must be one."""
 

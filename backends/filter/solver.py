@@ -37,22 +37,28 @@ class Solver:
         self._averages = aligned_zeros((len(self._rule.averages), self._parameters.size), self._dtype)
         self.history = dict(zip(self._rule.averages, self._averages, strict=True))
         self._step: Sweep | None = None  # the one under way
+        # Clipping needs the gradient's norm before the step. What is found for that is not found again.
+        self._kept = aligned_zeros((self._parameters.size if settings.max_grad_norm else 0,), self._dtype)
+        self._ones = np.ones((2, TERMS), self._dtype)
 
     def gradient(self, blobs: Blobs) -> Floats:
         """Return a backward pass's gradient, laid out like the parameters."""
         gradient = np.zeros((1, self._parameters.size), self._dtype)
-        self._sweep_now(blobs, WRITE, gradient)
+        self._sweep_now(blobs, WRITE, gradient, self._kept[:0])
         return np.asarray(gradient[0])
 
     def clipping_scale(self, blobs: Blobs) -> float:
         if not (bound := self._settings.max_grad_norm):
             return 1
         squares = np.zeros((len(self._tasks), 16), self._dtype)
-        self._sweep_now(blobs, MEASURE, squares)
+        self._sweep_now(blobs, MEASURE, squares, self._kept)
         return bound / max(math.sqrt(squares.sum()), bound)
 
     def step(self, blobs: Blobs, scale: float, rate: float) -> None:
-        """Start to apply a backward pass. That goes on beside the game, until `wait` is called."""
+        """Start to apply the backward pass that `clipping_scale` saw last.
+
+        That goes on beside the game, until `wait` is called.
+        """
         settings = self._settings
         decay = self._settings.weight_decay
         self.iteration += 1
@@ -64,7 +70,7 @@ class Solver:
         )
         constants = self._rule.constants(self.iteration)
         terms[:, 3 : 3 + len(constants)] = constants
-        self._step = self._sweep(blobs, self._rule.use, self._averages, terms)
+        self._step = self._sweep(blobs, self._rule.use, self._averages, terms, self._kept)
         self._offer_to_helpers(self._step)
 
     def wait(self) -> None:
@@ -77,8 +83,8 @@ class Solver:
         if self._step is step:  # another thread may have started the next
             self._step = None
 
-    def _sweep_now(self, blobs: Blobs, use: int, out: Floats) -> None:
-        work = self._sweep(blobs, use, out, np.ones((2, TERMS), self._dtype))
+    def _sweep_now(self, blobs: Blobs, use: int, out: Floats, kept: Floats) -> None:
+        work = self._sweep(blobs, use, out, self._ones, kept)
         self._offer_to_helpers(work)
         _finish(work)
 
@@ -86,9 +92,9 @@ class Solver:
         for _ in range(self._threads - 1):
             Job(work, self._threads)
 
-    def _sweep(self, blobs: Blobs, use: int, out: Floats, terms: Floats) -> Sweep:
+    def _sweep(self, blobs: Blobs, use: int, out: Floats, terms: Floats, kept: Floats) -> Sweep:
         parameters = self._parameters
         counters = np.zeros(len(self._tasks) + 1, np.int64)
         shared = blobs["pictures"], self._tower.layers, self._tasks, counters, parameters.noise
-        work = partial(sweep, *shared, use, parameters.learned, out, terms)
+        work = partial(sweep, *shared, use, parameters.learned, out, terms, kept)
         return lambda: work(order_of(len(self._tasks), thread_number(), self._threads))

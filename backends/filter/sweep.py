@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from nature_dqn.arrays import Array, Floats, Ints
-from nature_dqn.machine.compiling import kernel
+from nature_dqn.machine.compiling import inlined, kernel
 
 from . import products
-from .convolution import Picture, live_inputs
+from .picture import Picture, live_inputs
 from .rules import MEASURE, use_gradient
 from .simd import (
     IN_REGISTERS,
@@ -25,11 +25,14 @@ from .simd import (
     aligned_empty,
     fetch_and_add,
     load,
+    read_shared,
     store,
 )
+from .team import yield_core
 
 BIASES = -1  # in place of a tap
-_SPINS = 20_000  # a fraction of a millisecond; then Python gets a turn, to hear Ctrl-C or to yield the core
+MOST_KEPT_WEIGHTS = 100_000_000  # of a layer. A larger gradient is quicker to find again than to store.
+_MOST_WAITS = 500  # about half a millisecond; then Python gets a turn, to hear Ctrl-C
 
 
 def tasks_of(layers: Array) -> Ints:
@@ -62,11 +65,14 @@ def sweep(
     weights: Floats,
     averages: Floats,
     terms: Floats,
+    kept: Floats,
     order: Ints,
 ) -> bool:
     """Do tasks until none is left, and return whether all have been finished.
 
-    `counters` has the claims on each task, and then the number finished. See `use_gradient` for the rest.
+    `counters` has the claims on each task, and then the number finished. If `kept` is not empty, MEASURE
+    leaves the smaller layers' gradients there, and the other uses take them from there. See `use_gradient`
+    for the rest.
     """
     for task in order:
         if fetch_and_add(counters, task, 1):
@@ -82,11 +88,12 @@ def sweep(
                 use_gradient(use, top.norm_diffs[:1], factor, layer.scale, weights, out, terms[0])
                 use_gradient(use, top.norm_diffs[1:], factor, layer.shift, weights, out, terms[1])
         else:
-            _weights(layer, tap, pictures[layer.bottom], top, noise, use, weights, out, terms[0])
+            _weights(layer, tap, pictures[layer.bottom], top, noise, use, weights, out, terms[0], kept)
         fetch_and_add(counters, len(tasks), 1)
-    for _ in range(_SPINS):  # noqa: SIM110  Numba has no generators in calls
-        if fetch_and_add(counters, len(tasks), 0) == len(tasks):
+    for _ in range(_MOST_WAITS):
+        if read_shared(counters, len(tasks)) == len(tasks):
             return True
+        yield_core()
     return False
 
 
@@ -117,26 +124,46 @@ def _weights(
     weights: Floats,
     averages: Floats,
     terms: Floats,
+    kept: Floats,
 ) -> None:
-    _, blocks, channels, width = layer.tiles
-    count, size = top.diff.shape
-    diffs = aligned_empty((count + 3) * size, weights).reshape(count + 3, size)
-    tile = aligned_empty(channels * width, weights).reshape(channels, width)
+    taps, blocks, channels, width = layer.tiles
+    tile_size = channels * width
+    size = top.diff.shape[1]
+    is_kept = len(kept) > 0 and taps * blocks * tile_size <= MOST_KEPT_WEIGHTS
+    is_known = is_kept and use != MEASURE
+    rows = 0 if is_known else top.pairs[1][tap + 1] - top.pairs[1][tap] + products.SPARE_ROWS
+    diffs = aligned_empty(rows * size, weights).reshape(rows, size)
+    if not is_known:
+        products.gather_diffs(top.diff, top.pairs, tap, diffs)
+    scratch = aligned_empty(tile_size, weights).reshape(channels, width)
     live = live_inputs(layer, bottom)
-    products.gather_diffs(top.diff, top.pairs, tap, diffs)
     for block in range(blocks):
-        if IN_REGISTERS < 4 * NARROWEST:
-            products.weight_gradient(bottom.data, live, top.pairs, tap, diffs, block, tile, SIXTEEN)
-        elif width == WIDEST:
-            products.weight_gradient(bottom.data, live, top.pairs, tap, diffs, block, tile, WIDE)
-        else:
-            products.weight_gradient(bottom.data, live, top.pairs, tap, diffs, block, tile, NARROW)
-        at = (tap * blocks + block) * tile.size
+        at = (tap * blocks + block) * tile_size
+        tile = kept[layer.weight + at :][:tile_size].reshape(channels, width) if is_kept else scratch
+        if not is_known:
+            _find_tile(bottom.data, live, top.pairs, tap, diffs, block, tile)
         use_gradient(use, tile, layer.gradient_factor, layer.weight + at, weights, averages, terms)
         if layer.weight_sigma:
             for channel in range(channels):
                 factor = noise[layer.noise + size + tap * channels + channel]
                 for lane in range(0, width, 16):
                     factors = factor * load(noise, layer.noise + block * width + lane, SIXTEEN)
-                    store(tile, channel * width + lane, factors * load(tile, channel * width + lane, SIXTEEN))
-            use_gradient(use, tile, layer.gradient_factor, layer.weight_sigma + at, weights, averages, terms)
+                    store(
+                        scratch, channel * width + lane, factors * load(tile, channel * width + lane, SIXTEEN)
+                    )
+            use_gradient(
+                use, scratch, layer.gradient_factor, layer.weight_sigma + at, weights, averages, terms
+            )
+
+
+@inlined
+def _find_tile(
+    inputs: Floats, live: Ints, pairs: products.Pairs, tap: int, diffs: Floats, block: int, tile: Floats
+) -> None:
+    """Use the longest vectors of which the registers hold four."""
+    if IN_REGISTERS < 4 * NARROWEST:
+        products.weight_gradient(inputs, live, pairs, tap, diffs, block, tile, SIXTEEN)
+    elif tile.shape[1] == WIDEST:
+        products.weight_gradient(inputs, live, pairs, tap, diffs, block, tile, WIDE)
+    else:
+        products.weight_gradient(inputs, live, pairs, tap, diffs, block, tile, NARROW)

@@ -4,7 +4,7 @@ A pass through all of them is a single compiled call. Python is then free to run
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numba.typed import List
@@ -12,13 +12,14 @@ from numba.typed import List
 from nature_dqn.arrays import Array, Floats, Ints
 from nature_dqn.machine.compiling import kernel
 
-from . import convolution, pointwise
+from . import convolution, pointwise, stages
 from .blob import Blob, Blobs
-from .convolution import Picture
 from .layers import Layer
 from .parameters import Parameters
 from .patches import distinct_windows
+from .picture import Picture, input_picture
 from .simd import aligned_empty
+from .team import ALONE, Team
 
 
 @dataclass
@@ -32,20 +33,29 @@ class Tower(Layer):
     parameters: Parameters
 
     def forward(self, blobs: Blobs) -> None:
-        """The inner layers' tops are kept only if `blobs` has an entry `pictures` for them."""
+        """The inner layers' tops are kept only if `blobs` has an entry `pictures` for them.
+
+        If it has a `team`, other threads may share the pass.
+        """
         frames = blobs[self.bottom].data
         parameters = self.parameters.used()
         frames = np.ascontiguousarray(frames, np.uint8 if frames.dtype == np.uint8 else parameters.dtype)
-        word = _BYTE if self.cells[1] * frames.itemsize % 4 else _WORD
+        word = BYTE if self.cells[1] * frames.itemsize % 4 else WORD
         blobs[self.top] = top = Blob(np.empty((len(frames), self._outputs), parameters.dtype))
-        arguments = frames, self.cells, word, self.layers, self.heads, parameters, top.data
+        arguments = frames, self.cells, word, self.layers, self.heads, parameters, top.data, _board_of(blobs)
         try:
             blobs["pictures"] = _forward(*arguments, "pictures" in blobs)
         except SystemError as error:  # what Numba makes of a Ctrl-C that comes while it returns a list
             raise error.__cause__ or error from None
 
     def backward(self, blobs: Blobs) -> None:
-        _backward(blobs["pictures"], blobs[self.top].diff, self.layers, self.heads, self.parameters.used())
+        diff = blobs[self.top].diff
+        _backward(blobs["pictures"], diff, self.layers, self.heads, self.parameters.used(), _board_of(blobs))
+
+    def gather_team(self, threads: int) -> Team:
+        """Invite the threads that have nothing else to do to share a pass. The caller closes the team."""
+        help = partial(stages.help, layers=self.layers, parameters=self.parameters.learned)
+        return Team(help, stages.STAGES_A_LAYER * len(self.layers), threads)
 
     @cached_property
     def _outputs(self) -> int:
@@ -58,8 +68,13 @@ class Tower(Layer):
         return top.data[top.grid, : self.layers[place]["outputs"]].transpose(0, 3, 1, 2)
 
 
+def _board_of(blobs: Blobs) -> Ints:
+    team: Team | None = blobs.get("team")
+    return team.board if team else ALONE
+
+
 # Cells are compared four bytes at a time where their width allows. Compiled code takes the type from these.
-_BYTE, _WORD = np.zeros(0, np.uint8), np.zeros(0, np.int32)
+BYTE, WORD = np.zeros(0, np.uint8), np.zeros(0, np.int32)
 
 
 @kernel
@@ -71,11 +86,12 @@ def _forward(
     heads: int,
     parameters: Floats,
     outputs: Floats,
+    board: Ints,
     keep: bool,
 ) -> list[Picture] | None:
-    pictures = List([_distinct_cells(frames, cells, word, parameters)])
+    pictures = List([distinct_cells(frames, cells, word, parameters)])
     for layer in layers:
-        pictures.append(convolution.forward(layer, parameters, pictures[layer.bottom]))
+        pictures.append(convolution.forward(layer, parameters, pictures[layer.bottom], board))
     column = 0
     for place in range(len(layers) - heads, len(layers)):
         top = pictures[place + 1]
@@ -88,12 +104,13 @@ def _forward(
 
 @kernel
 def _backward(
-    pictures: list[Picture], output_diff: Floats, layers: Array, heads: int, parameters: Floats
+    pictures: list[Picture], output_diff: Floats, layers: Array, heads: int, parameters: Floats, board: Ints
 ) -> None:
     for place in range(1, len(pictures)):
         data, _, live, grid, pairs, sums, norm_diffs = pictures[place]
         diff = aligned_empty(data.size, data)
-        diff[:] = 0
+        if place > len(layers) - heads:  # the others are cleared by the layer that reads them
+            diff[:] = 0
         pictures[place] = Picture(data, diff.reshape(data.shape), live, grid, pairs, sums, norm_diffs)
     column = 0
     for place in range(len(layers) - heads, len(layers)):
@@ -103,11 +120,13 @@ def _backward(
                 top.diff[top.grid[n, 0, 0], output] += output_diff[n, column + output]
         column += layers[place].outputs
     for place in range(len(layers) - 1, -1, -1):
-        convolution.backward(layers[place], parameters, pictures[layers[place].bottom], pictures[place + 1])
+        convolution.backward(
+            layers[place], parameters, pictures[layers[place].bottom], pictures[place + 1], board
+        )
 
 
 @kernel
-def _distinct_cells(frames: Array, cells: Ints, word: Array, like: Floats) -> Picture:
+def distinct_cells(frames: Array, cells: Ints, word: Array, like: Floats) -> Picture:
     """Pad the frames, cut them into cells, and keep each distinct cell once. Bytes are scaled to 0..1.
 
     An 8x8 convolution with stride 4 over pixels is a 2x2 one with stride 1 over cells of 4x4.
@@ -117,6 +136,4 @@ def _distinct_cells(frames: Array, cells: Ints, word: Array, like: Floats) -> Pi
     words = wide * frames.itemsize // word.itemsize
     grid, distinct = distinct_windows(padded.view(word.dtype), tall, words, tall, words)
     data, live = pointwise.scaled(distinct.view(frames.dtype), 255 if frames.itemsize == 1 else 1, like)
-    nothing = np.zeros(0, np.int32)
-    empty = data[:0]
-    return Picture(data, empty, live, grid, (nothing, nothing, nothing.reshape(0, 0)), empty, empty)
+    return input_picture(data, live, grid)

@@ -14,11 +14,11 @@ from nature_dqn.arrays import Ints
 from nature_dqn.network.architecture import Architecture, Convolution, Pair
 from nature_dqn.settings import SolverSettings
 
-from .convolution import LAYER, ROLES
 from .layers import DuelingSum, EltwiseProduct, Layer, Reshape
 from .layout import Layout
 from .losses import EuclideanLoss, QuantileLoss, SoftmaxLoss
 from .parameters import Parameters
+from .picture import LAYER, ROLES
 from .tower import Tower
 
 
@@ -63,6 +63,7 @@ def tower_of(architecture: Architecture, parameters: Parameters, conv_gradient_f
         layer = layers[place]
         spec = architecture.layers[place] if place < depth else None
         layer["bottom"] = min(place, depth)
+        layer["is_last_reader"] = place < depth or place == len(layouts) - 1
         layer["reads"] = np.multiply(layout.reads, math.prod(layout.cell))
         layer["window"] = layout.taps
         layer["stride"] = (1, 1)

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from nature_dqn.arrays import Floats
-from nature_dqn.machine.jobs import Job
+from nature_dqn.machine.jobs import Job, Priority
 
 from .actor import Actor, Choice
 from .agent import Agent
@@ -124,7 +124,7 @@ class PrefetchingUpdater(Updater):
                 prefetch.job.cancel()
                 prefetch = None
             if not prefetch:
-                job = Job(partial(self._fetch, drawn, with_outputs), self._threads, urgent=False)
+                job = Job(partial(self._fetch, drawn, with_outputs), self._threads, Priority.EARLY)
                 prefetch = _Prefetch(drawn, version, job)
             self._prefetched[id(drawn)] = prefetch
 

@@ -5,7 +5,8 @@ import os
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
+from enum import IntEnum
+from queue import Empty, SimpleQueue
 from threading import Lock, Thread, local
 from typing import Any, Generic, TypeVar
 
@@ -13,8 +14,17 @@ T = TypeVar("T")
 
 SMALLEST_NETWORK = 100_000  # weights; with fewer, handing work to a thread takes longer than doing it
 
-_urgent: deque["Job[Any]"] = deque()
-_early: deque["Job[Any]"] = deque()
+
+class Priority(IntEnum):
+    URGENT = 0  # its result is about to be wanted
+    EARLY = 1  # prefetching
+    SPARE = 2  # sharing another thread's work, which pays only when there is nothing else to do
+
+
+_queues: dict[Priority, deque["Job[Any]"]] = {priority: deque() for priority in Priority}
+# A thread that waits for one job listens at its bell, which rings when any job is offered or done.
+_bells: set[SimpleQueue[None]] = set()
+_LONGEST_WAIT = 0.05  # seconds, in case Ctrl-C kept a bell from being rung
 _this_thread = local()
 
 
@@ -25,33 +35,47 @@ class Job(Generic[T]):
     helper, `result` simply does the work anew.
     """
 
-    def __init__(self, work: Callable[[], T], threads: int, urgent: bool = True) -> None:
+    def __init__(self, work: Callable[[], T], threads: int, priority: Priority = Priority.URGENT) -> None:
         self._work: Callable[[], T] | None = work
         self._running = Lock()
         if threads > 1 and _helpers.are_allowed:
-            queue = _urgent if urgent else _early
-            queue.append(self)
+            _queues[priority].append(self)
+            _ring_bells()
             _helpers.wake_one(threads - 1)
 
     def _attempt(self) -> bool:
         """Do the work, unless it is done, cancelled or under way. Return whether this call did it."""
         if self._running.locked():
             return False
-        with self._running:
-            if work := self._work:
-                self._result = work()
-                self._work = None
+        try:
+            with self._running:
+                if work := self._work:
+                    self._result = work()
+                    self._work = None
+        finally:
+            _ring_bells()
         return bool(work)
 
     def result(self, keep_busy: bool = False) -> T:
         """With `keep_busy`, do other jobs instead of waiting. That pays only if this one is long."""
-        while keep_busy and self._running.locked() and _do_next():
-            pass
+        if keep_busy and self._running.locked():
+            self._do_others_meanwhile()
         while self._work:
             if not self._attempt():
                 with self._running:  # wait for the thread that is doing it
                     pass
         return self._result
+
+    def _do_others_meanwhile(self) -> None:
+        bell = SimpleQueue[None]()
+        try:
+            _bells.add(bell)
+            while self._running.locked():
+                if not _do_next():
+                    with suppress(Empty):
+                        bell.get(timeout=_LONGEST_WAIT)
+        finally:
+            _bells.discard(bell)
 
     def cancel(self) -> None:
         """Return once the work is neither running nor going to."""
@@ -59,9 +83,14 @@ class Job(Generic[T]):
             self._work = None
 
 
+def _ring_bells() -> None:
+    for bell in list(_bells):
+        bell.put(None)
+
+
 def _do_next() -> bool:
-    """Do one waiting job, an urgent one if possible. Return whether there was any."""
-    for queue in (_urgent, _early):
+    """Do one waiting job, the most urgent. Return whether there was any."""
+    for queue in _queues.values():
         with suppress(IndexError):  # the queue is empty
             while not queue.popleft()._attempt():
                 pass
@@ -105,8 +134,8 @@ class _Helpers:
 
     def stop(self) -> None:
         """Let the helpers end, as they must before a fork or an exit. The next job starts new ones."""
-        _urgent.clear()
-        _early.clear()
+        for queue in _queues.values():
+            queue.clear()
         threads = self._threads
         self._threads = []
         for _ in threads:

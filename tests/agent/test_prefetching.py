@@ -106,7 +106,7 @@ def test_a_forked_process_has_helpers_of_its_own():
     if not (child := os.fork()):
         signal.alarm(60)
         job = jobs.Job(os.getpid, threads=2)
-        while jobs._urgent:  # only a helper takes it off the queue
+        while jobs._queues[jobs.Priority.URGENT]:  # only a helper takes it off the queue
             pass
         os._exit(job.result() != os.getpid())
     assert os.waitpid(child, 0)[1] == 0

@@ -14,7 +14,7 @@ from nature_dqn.errors import InputError
 from .suites import OURS, SUITES, Rows
 
 GAMES = "pong,breakout,qbert,seaquest,ms_pacman,space_invaders,enduro,beam_rider"
-PEERS = {"jax": "jax", "sb3": "stable_baselines3"}
+PEERS = {"jax": "jax", "sb3": "stable_baselines3", "sbx": "sbx"}
 # What holds Numba, XLA, oneDNN and PyTorch to the vectors that most laptops have.
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
@@ -51,9 +51,11 @@ def main() -> None:
     parser.add_argument("suite", nargs="?", default="train", choices=SUITES)
     parser.add_argument("--games", type=_words, default=GAMES, help="A list, or all. [%(default)s]")
     parser.add_argument("--backends", type=_words, default="filter,keras", help=f"Of {', '.join(OURS)}.")
-    parser.add_argument("--presets", type=_words, default=[], help="For the presets and profile suites.")
+    parser.add_argument("--presets", type=_words, default=[], help="For presets, cores, predict and profile.")
     installed = [peer for peer, module in PEERS.items() if find_spec(module)]
-    parser.add_argument("--peers", type=_words, default=installed, help="Of jax, sb3. [those installed]")
+    parser.add_argument(
+        "--peers", type=_words, default=installed, help="Of jax, sb3, and for control sbx. [those installed]"
+    )
     parser.add_argument("--run", type=Path, nargs="+", default=[], help="Run folders, for the late suite.")
     parser.add_argument("--repeats", type=int, default=3, help="[%(default)s]")
     parser.add_argument(

@@ -13,6 +13,7 @@ from nature_dqn.agent.learner import Learner
 from nature_dqn.agent.replay.batch import PackedBatch
 from nature_dqn.agent.replay.memory import End, ReplayMemory
 from nature_dqn.agent.replay.prioritized import PrioritizedSampler
+from nature_dqn.agent.replay.replay import Replay
 from nature_dqn.environments.atari.game import Game
 from nature_dqn.loading import open_model, shipped_agent
 from nature_dqn.runs.training import Training
@@ -26,7 +27,7 @@ from .memory import random_play
 Parts = dict[str, list[tuple[type, str]]]  # the methods that make up each
 
 
-def _training(game: str, **settings: Any) -> Training:
+def training_of(game: str, **settings: Any) -> Training:
     trained = shipped_agent(game) if settings.get("preset", "nature") == "nature" else None
     model = open_model(trained, {}, {}) if trained else None
     return Training(resolve(game=game, backend="filter", epsilon_start=0.1, **settings), model)
@@ -56,7 +57,7 @@ def _seconds_in(parts: Parts, training: Training, steps: int) -> dict[str, float
     return {part: spent[part] for part in (*parts, "the rest")}
 
 
-def time_in_each(game: str, preset: str, steps: int) -> dict[str, float]:
+def time_in_each(training: Training, steps: int) -> dict[str, float]:
     """Return milliseconds an update."""
     parts: Parts = {
         "forward and back": [(Net, "forward_backward")],
@@ -65,16 +66,15 @@ def time_in_each(game: str, preset: str, steps: int) -> dict[str, float]:
         "noise": [(NoisyParameters, "used"), (Learner, "resample_noise")],
         "acting": [(Actor, "choose")],
         "game": [(Game, "step"), (Game, "restart")],
-        "replay": [(ReplayMemory, "add"), (ReplayMemory, "transitions"), (PackedBatch, "unpack")],
+        "replay": [(ReplayMemory, "add"), (Replay, "sample"), (PackedBatch, "unpack")],
     }
-    training = _training(game, preset=preset, threads=1, learn_start=2_000)
     updates = steps / training.settings.update_every
     return {part: 1_000 * total / updates for part, total in _seconds_in(parts, training, steps).items()}
 
 
 def prioritized_share(game: str, steps: int) -> float:
     """Return the percentage of training time that goes into the priorities, with a full replay."""
-    training = _training(game, prioritized=True, learn_start=0)
+    training = training_of(game, prioritized=True, learn_start=0)
     for observation in islice(cycle(islice(random_play(game), 5_000)), training.settings.replay_size):
         training.agent.replay.memory.add(observation, 0, 0, End.NO)
     methods: list[tuple[type, str]] = [(PrioritizedSampler, "__call__"), (PrioritizedSampler, "learned")]

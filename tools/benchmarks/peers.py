@@ -1,11 +1,13 @@
-"""The programs to beat. `python peers.py jax|sb3 GAME WARM_UP STEPS` prints steps/s while learning.
+"""The programs to beat. `python peers.py PEER GAME WARM_UP STEPS` prints steps/s while learning.
 
 Both learn as `train` does: the Nature network, batch 32, an update every 4 steps, and ε = 0.1.
 """
 
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import ale_py
@@ -113,14 +115,13 @@ def stable_baselines3(game: str, warm_up: int, steps: int) -> float:
     return _timed(agent, warm_up, steps)
 
 
-def stable_baselines3_control(env: str, warm_up: int, steps: int) -> float:
-    """With the control preset's settings.
+def small_network(library: str, task: str, warm_up: int, steps: int) -> float:
+    """Stable-Baselines3, or its JAX twin SBX, with the control preset's settings.
 
-    It has only the plain target and the Huber loss, which cost less.
+    Each has only the plain target, which costs less.
     """
     sys.modules["tensorflow"] = None  # type: ignore[assignment]
     import torch
-    from stable_baselines3 import DQN
 
     from nature_dqn.settings import resolve
 
@@ -138,8 +139,8 @@ def stable_baselines3_control(env: str, warm_up: int, steps: int) -> float:
         "learning_rate": ours.learning_rate,
     }
     layers = {"net_arch": list(map(int, ours.network.split(",")))}
-    agent = DQN(
-        "MlpPolicy", env, buffer_size=ours.replay_size, policy_kwargs=layers, device="cpu", **schedule
+    agent = import_module(library).DQN(
+        "MlpPolicy", task, buffer_size=ours.replay_size, policy_kwargs=layers, device="cpu", **schedule
     )
     return _timed(agent, warm_up, steps)
 
@@ -151,8 +152,12 @@ def _timed(agent: Any, warm_up: int, steps: int) -> float:
     return steps / (time.perf_counter() - started)
 
 
+PEERS: dict[str, Callable[[str, int, int], float]] = {
+    "jax": lean_jax_loop,
+    "sb3": stable_baselines3,
+    "sb3-control": partial(small_network, "stable_baselines3"),
+    "sbx-control": partial(small_network, "sbx"),
+}
+
 if __name__ == "__main__":
-    peer = {"jax": lean_jax_loop, "sb3": stable_baselines3, "sb3-control": stable_baselines3_control}[
-        sys.argv[1]
-    ]
-    print(peer(sys.argv[2], int(sys.argv[3]), int(sys.argv[4])))
+    print(PEERS[sys.argv[1]](sys.argv[2], int(sys.argv[3]), int(sys.argv[4])))

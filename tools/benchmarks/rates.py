@@ -28,8 +28,14 @@ def output(*words: object) -> str:
 
 
 def command(name: str, *paths: object, **settings: object) -> str:
-    flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
+    flags = [_flag(key.replace("_", "-"), value) for key, value in settings.items()]
     return output("-m", "nature_dqn", name, *paths, "--json", *flags)
+
+
+def _flag(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name}={value}"
 
 
 def _logged_rate(run: Path, after: int) -> float:

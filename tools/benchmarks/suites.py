@@ -1,6 +1,8 @@
 """Each suite measures its contenders in turn, several times over, and returns every measurement."""
 
 import argparse
+import math
+import os
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,11 +16,13 @@ from nature_dqn.runs.logged_run import LoggedRun
 from nature_dqn.settings.presets import PRESETS
 
 from . import features as timed
-from . import memory, parts, rates
+from . import memory, parts, rates, scaling
 
 Row = dict[str, list[float]]  # each column's repeats
 Rows = dict[str, Row]
 Options = argparse.Namespace
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 # With the factor on --steps that makes each take about as long.
 OURS: dict[str, tuple[int, dict[str, object]]] = {
@@ -47,7 +51,9 @@ def with_ratios(row: Row, rivals: list[str]) -> Row:
 
 
 def _peers(game: str, options: Options) -> dict[str, Callable[[], float]]:
-    return {peer: partial(rates.peer_rate, peer, game, options.steps) for peer in options.peers}
+    return {
+        peer: partial(rates.peer_rate, peer, game, options.steps) for peer in options.peers if peer != "sbx"
+    }
 
 
 def _ratio(row: Row, top: str, bottom: str) -> list[float]:
@@ -71,7 +77,7 @@ def train(options: Options) -> Rows:
             for name in options.backends
         }
         rows[game] = with_ratios(
-            interleaved(game, _peers(game, options) | ours, options.repeats), options.peers
+            interleaved(game, _peers(game, options) | ours, options.repeats), list(_peers(game, options))
         )
     ratios = [name for name in rows[options.games[0]] if name.endswith("×")]
     means = {name: [geometric_mean(median(row[name]) for row in rows.values())] for name in ratios}
@@ -81,15 +87,27 @@ def train(options: Options) -> Rows:
 def cores(options: Options) -> Rows:
     """What a second core adds to one run, beside what it adds by running another."""
     rows = {}
-    for game in options.games:
-        settings = {"backend": "filter"} | _start(game, options)
+    for game, preset in product(options.games, options.presets or ["nature"]):
+        settings = _start(game, options) if preset == "nature" else {"game": game, "preset": preset}
+        settings["backend"] = "filter"
         measures = {
             f"{n} thread": partial(rates.train_rate, 2 * n * options.steps, threads=n, **settings)
             for n in (1, 2)
         }
         measures["2 runs"] = partial(rates.two_runs_rate, 2 * options.steps, **settings)
         row = interleaved(game, measures, options.repeats)
-        rows[game] = row | {f"{name} / 1": _ratio(row, name, "1 thread") for name in ("2 thread", "2 runs")}
+        ratios = {f"{name} / 1": _ratio(row, name, "1 thread") for name in ("2 thread", "2 runs")}
+        rows[f"{game}, {preset}"] = row | ratios
+    return rows
+
+
+def predict(options: Options) -> Rows:
+    """An update's work and its longest serial chain on one thread, and what more cores could give."""
+    rows = {}
+    for game, preset in product(options.games, options.presets or ["nature"]):
+        cycle = scaling.measure_cycle(game, preset, 2 * options.steps)
+        row = {"work, ms": [cycle.work], "chain, %": [100 * cycle.chain(math.inf) / cycle.work]}
+        rows[f"{game}, {preset}"] = row | {f"{count} cores": [cycle.gain(count)] for count in (2, 4, 8)}
     return rows
 
 
@@ -107,12 +125,40 @@ def presets(options: Options) -> Rows:
 
 
 def control(options: Options) -> Rows:
-    """Steps/s of the control preset, beside Stable-Baselines3 with the same settings."""
-    rows, steps = {}, 6 * options.steps
+    """Steps/s of the control preset, beside Stable-Baselines3 and SBX with the same settings."""
+    rows = {}
+    steps = 6 * options.steps
     for env in ("CartPole-v1", "Acrobot-v1"):
-        peers = {"sb3": partial(rates.peer_rate, "sb3-control", env, steps)} if "sb3" in options.peers else {}
-        ours = {"filter": partial(rates.train_rate, 2 * steps, env=env, preset="control")}
+        libraries = [peer for peer in options.peers if peer != "jax"]
+        peers = {peer: partial(rates.peer_rate, f"{peer}-control", env, steps) for peer in libraries}
+        ours = {"filter": partial(rates.train_rate, 3 * steps, env=env, preset="control")}
         rows[env] = with_ratios(interleaved(env, peers | ours, options.repeats), list(peers))
+    return rows
+
+
+def ideas(options: Options) -> Rows:
+    """Steps/s with each part, with masks, on grids and with layer normalization, beside the plain run's."""
+    os.environ["PYTHONPATH"] = str(EXAMPLES)
+    atari: dict[str, object] = {"game": options.games[0], "backend": "filter"}
+    taxi: dict[str, object] = {"env": "Taxi-v4", "preset": "control"}
+    cases = {  # the run, the change to it, and the factor on --steps
+        "policy": (atari, {"policy": "boltzmann:boltzmann"}, 2),
+        "reward_rule": (atari, {"reward_rule": "count_bonus:CountBonus"}, 2),
+        "transform": (atari, {"transform": "random_shift:random_shift"}, 2),
+        "target_rule": (atari, {"target_rule": "munchausen:munchausen"}, 2),
+        "callbacks": (atari, {"callbacks": "shrink_and_perturb:ShrinkAndPerturb"}, 2),
+        "ln": (atari, {"network": "32x8/4p1ln,64x4/2ln,64x3ln,512ln"}, 2),
+        "Taxi's mask": (taxi | {"action_mask": False}, {"action_mask": True}, 10),
+        "MinAtar, on two threads": ({"config": EXAMPLES / "minatar.toml", "threads": 1}, {"threads": 2}, 5),
+    }
+    rows = {}
+    for name, (plain, change, factor) in cases.items():
+        measures = {
+            "without": partial(rates.train_rate, factor * options.steps, **plain),
+            "with": partial(rates.train_rate, factor * options.steps, **plain | change),
+        }
+        row = interleaved(name, measures, options.repeats)
+        rows[name] = row | {"ratio": _ratio(row, "with", "without")}
     return rows
 
 
@@ -145,7 +191,7 @@ def late(options: Options) -> Rows:
     for run in options.run:
         measures = _peers(LoggedRun(run).settings.game, options)
         measures["resumed"] = partial(rates.resumed_rate, run, 4 * options.steps)
-        rows[run.name] = with_ratios(interleaved(run.name, measures, options.repeats), options.peers)
+        rows[run.name] = with_ratios(interleaved(run.name, measures, options.repeats), list(measures)[:-1])
         rows[run.name] |= {name: [cost] for name, cost in memory.checkpoint_costs(run).items()}
     return rows
 
@@ -154,7 +200,8 @@ def profile(options: Options) -> Rows:
     """Milliseconds in each part of an update and its steps, on one thread of the filter backend."""
     rows = {}
     for game, preset in product(options.games, options.presets or ["nature"]):
-        times = parts.time_in_each(game, preset, 2 * options.steps)
+        training = parts.training_of(game, preset=preset, threads=1, learn_start=2_000)
+        times = parts.time_in_each(training, 2 * options.steps)
         rows[f"{game}, {preset}"] = {part: [time] for part, time in times.items()}
     return rows
 
@@ -185,5 +232,5 @@ def uct(options: Options) -> Rows:
     return rows
 
 
-_TRAINING = train, late, cores, presets, control, profile, prioritized, replay
+_TRAINING = train, late, cores, predict, presets, control, ideas, profile, prioritized, replay
 SUITES = {suite.__name__: suite for suite in (*_TRAINING, evaluation, q_values, features, uct)}
