@@ -141,7 +141,8 @@ def ideas(options: Options) -> Rows:
     os.environ["PYTHONPATH"] = str(EXAMPLES)
     atari: dict[str, object] = {"game": options.games[0], "backend": "filter"}
     taxi: dict[str, object] = {"env": "Taxi-v4", "preset": "control"}
-    cases = {  # the run, the change to it, and the factor on --steps
+    # The run, the change to it, and the factor on --steps.
+    cases: dict[str, tuple[dict[str, object], dict[str, object], int]] = {
         "policy": (atari, {"policy": "boltzmann:boltzmann"}, 2),
         "reward_rule": (atari, {"reward_rule": "count_bonus:CountBonus"}, 2),
         "transform": (atari, {"transform": "random_shift:random_shift"}, 2),
