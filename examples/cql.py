@@ -35,7 +35,7 @@ if __name__ == "__main__":
     learner = dqn.create_learner(actions=2, preset="control", loss=cql, history=1, height=1, width=4)
     for _ in range(EPOCHS):
         for batch in data:
-            learner.learn(batch.states, batch.actions, batch.rewards, batch.next_states, batch.terminals)
+            learner.learn(*batch)
             if learner.updates % UPDATES_PER_COPY == 0:
                 learner.copy_to_target()
     print("Mean score", dqn.evaluate(learner, env="CartPole-v1").mean)

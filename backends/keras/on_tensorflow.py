@@ -87,4 +87,5 @@ class Framework:
             "framework": f"tensorflow {tf.__version__}",
             "device": details.get("device_name", "gpu" if self._gpus else "cpu"),
             "threads per operation": str(tf.config.threading.get_intra_op_parallelism_threads()),
+            "oneDNN": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "default"),
         }

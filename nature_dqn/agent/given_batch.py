@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nature_dqn.arrays import Array, Floats
+from nature_dqn.arrays import Array, Bools, Floats
 from nature_dqn.errors import InputError
 
 from .replay.batch import Batch, LegalActions, check_weights
@@ -16,6 +16,7 @@ def given_batch(
     next_states: Array,
     discounts: Floats,
     weights: ArrayLike | None,
+    masks: ArrayLike | None,
     next_masks: ArrayLike | None,
     action_count: int,
 ) -> tuple[Batch, LegalActions | None]:
@@ -35,12 +36,20 @@ def given_batch(
     if not np.isfinite(batch.returns).all():
         raise InputError("rewards must be finite")
     check_weights(batch.weights, count, "weights")
-    if next_masks is None:
+    if masks is None and next_masks is None:
         return batch, None
-    next_mask = np.array(next_masks, bool)
-    if next_mask.shape != (count, action_count):
-        raise InputError(f"next_masks must have shape {(count, action_count)}, not {next_mask.shape}")
+    mask = _given_mask("masks", masks, (count, action_count))
+    if not mask[np.arange(count), batch.actions].all():
+        raise InputError("masks must allow each action that was taken")
+    next_mask = _given_mask("next_masks", next_masks, (count, action_count))
     next_mask[discounts == 0] = True  # a terminal state's value is not used
     if not next_mask.any(axis=1).all():
         raise InputError("next_masks must allow an action in each next state that is not terminal")
-    return batch, LegalActions(np.ones_like(next_mask), next_mask)
+    return batch, LegalActions(mask, next_mask)
+
+
+def _given_mask(name: str, given: ArrayLike | None, shape: tuple[int, int]) -> Bools:
+    mask = np.ones(shape, bool) if given is None else np.array(given, bool)
+    if mask.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {mask.shape}")
+    return mask

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,6 +46,7 @@ class Learner(Network):
             rule = TARGET_RULE.built_in(targets.standard_rule(head, settings.double))
         self.bootstrap_net: Net = "target" if settings.target_network else "online"
         self.target_rule = TargetRule(rule, head, self.bootstrap_net)
+        self.wanted_outputs = self.target_rule.outputs  # what `inputs` needs from the networks
         self.on_gradient: Callable[[list[Floats]], None] | None = None  # is shown each update's gradient
         self.updates = 0
         self.errors: Floats = np.zeros(0)  # of each transition in the latest update
@@ -62,10 +63,12 @@ class Learner(Network):
         terminals: ArrayLike,
         weights: ArrayLike | None = None,
         next_masks: ArrayLike | None = None,
+        masks: ArrayLike | None = None,
     ) -> float:
         """Make one update from these one-step transitions, and return the loss before it.
 
         `weights` are importance weights, and `next_masks` the (N, actions) legal actions in the next states.
+        `masks` are those in the states, which only your own loss or target rule can need.
         Afterwards `errors` has each transition's absolute TD error, or its loss under a distributional head.
         Rewards are not clamped, and the target network changes only when `copy_to_target` is called.
         """
@@ -76,6 +79,7 @@ class Learner(Network):
             self.checked_states(next_states),
             np.where(terminals, 0.0, self.settings.discount),
             weights,
+            masks,
             next_masks,
             self.architecture.head.actions,
         )
@@ -88,7 +92,7 @@ class Learner(Network):
     ) -> Inputs:
         """Apply the target rule. `known` holds those of its outputs that have been found already."""
         outputs = dict(known or {})
-        for output in self.target_rule.outputs:
+        for output in self.wanted_outputs:
             if output.name not in outputs:
                 outputs[output.name] = self.find_output(output, batch)
         filter, target = self.target_rule(batch, legal, outputs)
@@ -104,14 +108,21 @@ class Learner(Network):
     def update(self, inputs: Inputs, elapsed: int) -> Losses:
         """Make one step of the optimizer, `elapsed` steps after learning started."""
         if self.on_gradient:
-            self.on_gradient(self.backend.gradients(*inputs))
+            self.on_gradient(self._gradients(inputs))
         self.versions["online"] += 1
-        losses = self.backend.update(*inputs, schedules.learning_rate(self.settings, elapsed))
+        losses = self._step(inputs, schedules.learning_rate(self.settings, elapsed))
         self.updates += 1
         self.errors = losses.errors
         if not math.isfinite(losses.total):
             raise RunError(f"the loss is no longer finite at update {self.updates}: the network has diverged")
         return losses
+
+    def _gradients(self, inputs: Any) -> list[Floats]:
+        return self.backend.gradients(*inputs)
+
+    def _step(self, inputs: Any, learning_rate: float) -> Losses:
+        states, filter, target, sample_weights = inputs
+        return self.backend.update(states, filter, target, sample_weights, learning_rate)
 
     def copy_to_target(self) -> None:
         """Set the target network to the online one, or move it `target_tau` of the way there."""

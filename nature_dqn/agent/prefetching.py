@@ -105,7 +105,7 @@ class PrefetchingUpdater(Updater):
 
     def _completed(self, known: Outputs, batch: Batch) -> Outputs:
         """This thread finds the first missing output, and offers the target network's others to helpers."""
-        missing = [output for output in self.learner.target_rule.outputs if output.name not in known]
+        missing = [output for output in self.learner.wanted_outputs if output.name not in known]
         jobs = {}
         for place, output in enumerate(missing):
             threads = self._threads if place > 0 and output.net == "target" else 1
@@ -130,7 +130,5 @@ class PrefetchingUpdater(Updater):
 
     def _fetch(self, drawn: PackedBatch, with_outputs: bool) -> tuple[Batch, Outputs]:
         batch = drawn.unpack()
-        wanted = [
-            output for output in self.learner.target_rule.outputs if with_outputs and output.net == "target"
-        ]
+        wanted = [output for output in self.learner.wanted_outputs if with_outputs and output.net == "target"]
         return batch, {output.name: self.learner.find_output(output, batch) for output in wanted}

@@ -32,7 +32,7 @@ def evaluate(
     """Play a weights file, a run or a loaded network. The keywords are the flags of `nature-dqn eval`.
 
     The protocol is the one that the network was trained for, which is the paper's unless it says otherwise.
-    Someone else's run imports its environment only with `trust`.
+    Someone else's run imports its environment, or its model's own layers, only with `trust`.
     """
     with keeping_open():
         *_, result = Evaluator(weights_or_run, dict(options), trust).results()
@@ -48,7 +48,9 @@ class Evaluator:
         game_settings = checked_values(game_settings)
         if self.options.backend:
             find_backend(self.options.backend)
-        self.model = model = open_model(source, game_settings, hints, self.options.backend, trust=trust)
+        self.model = model = open_model(
+            source, game_settings, hints, self.options.backend, trust=trust, network=self.options.network
+        )
         settings = GameSettings(**model.game_settings)
         refuse_ineffective([{name: value for name, value in game_settings.items() if value != ""}], settings)
         self.options.check_outputs(bool(settings.env))

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from nature_dqn.errors import InputError
 from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.catalogue import FROM_INIT, network_settings
+from nature_dqn.network.own import OwnArchitecture
+from nature_dqn.parts import Part, names_code
 from nature_dqn.settings import GameSettings, Settings
 from nature_dqn.settings.resolve import EarlierDefaults, Layer, choices_in, layered
 from nature_dqn.settings.tasks import MEASURES, TaskDefaults, task_defaults
@@ -25,7 +27,26 @@ def open_initial_network(
     from nature_dqn.loading import open_model
 
     game_choices = {name: value for name, value in values.items() if name in GameSettings.names()}
-    return open_model(in_memory or values["init"], game_choices, hints, say=say, trust=trust)
+    network = values["network"] if names_code(values.get("network", "")) else ""
+    return open_model(in_memory or values["init"], game_choices, hints, say=say, trust=trust, network=network)
+
+
+def code_of_network(model: "Model") -> Part | None:
+    """Return the part that a model with the user's own layers needs. The new run records it as its own."""
+    own = model.architecture
+    if isinstance(own, OwnArchitecture) and own.function:
+        return Part.as_recorded(own.function, own.builder, own.fingerprint)
+    return None
+
+
+def in_own_model(loaded: "Model", settings: Settings) -> "Model":
+    """Put the loaded weights into the model that `settings.network` makes now, which the run records."""
+    from nature_dqn.runs.assembly import own_model
+
+    architecture = own_model(settings, loaded.architecture.head).architecture
+    if architecture.parameters != loaded.architecture.parameters:
+        raise InputError(f"network is {settings.network}, but {settings.init} has other layers")
+    return replace(loaded, architecture=architecture)
 
 
 def defaults_of_network(model: "Model") -> TaskDefaults:
@@ -43,14 +64,17 @@ def with_network(values: Layer, layers: list[Layer], model: "Model") -> tuple[Se
     source = values["init"]
     asked = dict(values)
     choices = choices_in(layers)
-    if model.game_settings["observation"] == "grid" and "network" not in choices:
-        asked.pop("network", None)  # no preset's network is for grids
+    is_own = isinstance(architecture, OwnArchitecture)
+    if (is_own or model.game_settings["observation"] == "grid") and "network" not in choices:
+        asked.pop("network", None)  # a preset's network yields to a Keras model, and none is for grids
     for layer in layers:
         if isinstance(layer, EarlierDefaults):  # nobody asked for those
             asked = {name: asked[name] for name in asked if name not in layer or name in choices}
 
     settings = Settings(**layered(values, variant) | model.game_settings)
-    described = variant | network_settings(architecture, settings)
+    described: Layer = variant | {"network": settings.network}
+    if not names_code(settings.network):  # otherwise `in_own_model` checks the layers
+        described |= network_settings(architecture, settings)
     if described["network"] == FROM_INIT and asked.get("network", FROM_INIT) != FROM_INIT:
         raise InputError(f"network is {settings.network}, but {source} has other layers")
     for name, value in described.items():

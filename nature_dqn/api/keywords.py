@@ -41,7 +41,7 @@ class LearnerKeywords(TypedDict, total=False):
     backend: str
     threads: Number
     float64: bool
-    loss: str
+    loss: Part
     clip_delta: Number
     loss_reduction: str
     optimizer: str
@@ -139,6 +139,8 @@ class ResumeKeywords(TypedDict, total=False):
     eval_every: Number
     callbacks: Sequence[Part] | None
     env: "Part | gymnasium.Env[Any, Any]"
+    network: Part | int | Sequence[int]
+    loss: Part
     target_rule: Part | None
     policy: Part | None
     reward_rule: Part | None
@@ -212,6 +214,7 @@ class EvaluateKeywords(HintKeywords, total=False):
     seed: Number
     backend: str
     threads: Number
+    network: Part | int | Sequence[int]
     window: Number
     out: Path
     render: bool

@@ -8,7 +8,7 @@ import numpy as np
 from nature_dqn.agent.learner import Learner
 from nature_dqn.errors import InputError
 from nature_dqn.randomness import TorchRandom
-from nature_dqn.runs.assembly import fresh_model
+from nature_dqn.runs.assembly import fresh_model, make_learner
 from nature_dqn.settings import Settings
 from nature_dqn.settings.config import Configs, user_layers
 from nature_dqn.settings.importing import with_parts_imported
@@ -44,4 +44,4 @@ def create_learner(
     refuse_ineffective(layers, resolved)
     model = fresh_model(resolved, int(actions), TorchRandom(resolved.seed))
     model = replace(model, game_settings={name: values[name] for name in _INPUT if name in values})
-    return Learner(model, resolved, resolved.seed)
+    return make_learner(model, resolved, resolved.seed)

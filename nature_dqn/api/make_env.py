@@ -75,8 +75,8 @@ class AtariEnv(gymnasium.Env[Array, int]):
 
 
 def _played_by(network: Source) -> dict[str, Any]:
-    """An `env` that it names is not imported."""
-    settings = open_model(network, {}, {}, needs_game=False).game_settings
+    """No code that it names is imported."""
+    settings = open_model(network, {}, {}, needs_game=False, needs_code=False).game_settings
     if not (settings.get("game") or settings.get("env")):
         raise InputError(f"{source_name(network)} does not say which game it plays")
     return settings

@@ -7,13 +7,14 @@ from typing import Unpack
 from nature_dqn.agent.backend import find_backend
 from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.errors import InputError, say
-from nature_dqn.parts import names_code
+from nature_dqn.parts import Part, names_code
 from nature_dqn.parts.part import bare_name
 from nature_dqn.parts.trust import Origin
 from nature_dqn.runs.folder import RunFolder
 from nature_dqn.settings import Settings
 from nature_dqn.settings.changes import CHANGEABLE
 from nature_dqn.settings.config import read_values
+from nature_dqn.settings.groups import KERAS_PARTS
 from nature_dqn.settings.importing import parts_of
 from nature_dqn.settings.record import Record, signatures_of
 from nature_dqn.settings.resolve import PART_SETTINGS, Layer, checked_values
@@ -49,18 +50,23 @@ def resume(
         checkpoint = Checkpoint(folder)
         state = checkpoint.read_state()
         done = state["training"]["agent"]["steps"]
+        saved = Settings(**state["settings"])
+        model = checkpoint.read_network()
+        needs_builder = model.missing_code is not None
         settings, record = _resumed(
-            folder, Settings(**state["settings"]), Record.from_stored(state["record"]), given, trust
+            folder, saved, Record.from_stored(state["record"]), given, trust, needs_builder
         )
+        if isinstance(settings.network, Part):
+            model = model.with_part(settings.network)
         if settings.steps < done:
             raise InputError(
                 f"steps is the new total, and the run has already done {done:,}, not {settings.steps:,}"
             )
         check_fits(settings)
-        with closing(Training(settings, checkpoint.read_network())) as training:
+        with closing(Training(settings, model)) as training:
             resumed = Run(training, record)
             resumed.restore(checkpoint, state)
-            del state  # it holds copies of the networks
+            del state, model  # they hold copies of the networks
             if not quiet:
                 more = "" if done < settings.steps else " Give a larger --steps to train on."
                 say(f"Resuming {folder} at step {done:,} of {settings.steps:,}.{more}")
@@ -68,7 +74,7 @@ def resume(
 
 
 def _resumed(
-    folder: RunFolder, saved: Settings, record: Record, given: Layer, trust: bool
+    folder: RunFolder, saved: Settings, record: Record, given: Layer, trust: bool, needs_builder: bool
 ) -> tuple[Settings, Record]:
     values = asdict(saved)
     in_file = read_values(folder / SETTINGS) if (folder / SETTINGS).exists() else {}
@@ -77,6 +83,10 @@ def _resumed(
     for name in given.keys() & set(PART_SETTINGS):
         _require_same_part(name, values[name], given[name])
     not_given = {name: value for name, value in values.items() if name not in given}
+    if not needs_builder:  # the checkpoint describes the network, so its function is not even imported
+        not_given.pop("network", None)
+        _tell_if_other_network(given.get("network"), record)
+        given = {name: value for name, value in given.items() if name != "network"}
     parts = parts_of(not_given, Origin(folder.path, record.signatures), trust) | parts_of(given, None, trust)
     settings = replace(saved, **edits | given | parts)
     find_backend(settings.backend)
@@ -84,13 +94,21 @@ def _resumed(
     changed = [name for name in edits | given if getattr(settings, name) != values[name]]
     chosen = dict.fromkeys([*record.chosen, *changed])
     derived = [name for name in record.derived if name not in chosen]
-    return settings, Record(tuple(chosen), tuple(derived), record.fingerprints, signatures_of(settings))
+    signatures = dict.fromkeys([*record.signatures, *signatures_of(settings)])
+    return settings, Record(tuple(chosen), tuple(derived), record.fingerprints, tuple(signatures))
+
+
+def _tell_if_other_network(given: str | None, record: Record) -> None:
+    if isinstance(given, Part) and given.fingerprint not in record.fingerprints.get("network", ()):
+        say(f"network {given} has changed, but the run goes on with the model that it has stored.")
 
 
 def _require_same_part(setting: str, recorded: str, given: str) -> None:
     """A part may have moved to another module, or been edited. Any callbacks may join or leave."""
     if setting == "callbacks" or recorded == given:
         return
+    if setting in KERAS_PARTS and not names_code(recorded):
+        _refuse_fixed({setting}, "a run cannot change")
     are_both_code = names_code(recorded) and names_code(given)
     if not are_both_code or (bare_name(recorded) != bare_name(given) and not _is_unnamed(recorded)):
         raise InputError(f"the run's {setting} is {recorded or 'the usual one'}, not {given}")

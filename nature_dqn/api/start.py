@@ -8,6 +8,7 @@ from nature_dqn.agent.backend import find_backend, quickest_backend
 from nature_dqn.environments.atari.names import canonical, unused_actions
 from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.network.catalogue import build_architecture
+from nature_dqn.parts import names_code
 from nature_dqn.settings import Settings
 from nature_dqn.settings.declaration import unmet_need
 from nature_dqn.settings.importing import with_parts_imported
@@ -27,7 +28,7 @@ from nature_dqn.settings.resolve import (
 from nature_dqn.settings.support import with_support
 from nature_dqn.settings.tasks import TaskDefaults
 
-from .initial_network import defaults_of_network, open_initial_network, with_network
+from .initial_network import code_of_network, defaults_of_network, open_initial_network, with_network
 from .task import describe_task
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def plan_start(
     with keeping_open():
         model = open_initial_network(chosen_values(layers, over=defaults), network, hints, say, trust)
         task, fixed = (defaults_of_network(model), {}) if model else describe_task(layers, say)
+    if model and "network" not in choices_in(layers) and (code := code_of_network(model)):
+        layers = [*layers, {"network": code}]
     task = task._replace(over_preset=task.over_preset | (defaults or {}))
 
     settings, fitted = _resolved(layers, task, fixed, model)
@@ -65,7 +68,7 @@ def plan_start(
     if not (settings.env or model) and (warning := unused_actions(settings.game, settings.action_set)):
         say(warning)
     find_backend(settings.backend)
-    if not model:
+    if not model and not names_code(settings.network):
         build_architecture(settings, 1)
     record = _record(layers, task, settings)
     if model:  # the file under that name may change

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.errors import say
+from nature_dqn.parts import names_code
 from nature_dqn.runs.folder import RunFolder
 from nature_dqn.settings.config import Configs, user_layers
 from nature_dqn.settings.resolve import DECLARED
 from nature_dqn.storage.locking import locked
 from nature_dqn.storage.paths import StrPath, user_path
 
+from .initial_network import in_own_model
 from .keywords import TrainKeywords
 from .start import Start, plan_start
 from .trained import Trained
@@ -57,6 +59,8 @@ def train_as_planned(start: Start, out: StrPath | None, quiet: bool = False) -> 
     settings, record, loaded = start
     with keeping_open():
         check_fits(settings)
+        if loaded and names_code(settings.network):
+            loaded = in_own_model(loaded, settings)
         with closing(Training(settings, loaded)) as training:
             if settings.replay_from:
                 from nature_dqn.runs.filling import fill_replay

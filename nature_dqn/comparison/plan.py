@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from nature_dqn.agent.backend import find_backend
 from nature_dqn.api.start import Start, plan_start
 from nature_dqn.errors import InputError
+from nature_dqn.parts import names_code
 from nature_dqn.settings import LearnerSettings, Settings
+from nature_dqn.settings.groups import KERAS_PARTS
 from nature_dqn.settings.importing import parts_of
 from nature_dqn.settings.resolve import EarlierDefaults, Layer, checked_values, layered, refuse_ineffective
 
@@ -30,11 +32,14 @@ def plan_sides(
     say: Callable[[str], None],
     trust: bool = False,
 ) -> Sides:
+    changes = changes_in(against)
+    for name in KERAS_PARTS:
+        if any(names_code(values.get(name, "")) for values in (layered(*layers), changes)):
+            raise InputError(f"only the Keras backend runs your own {name}, so there is nothing to compare")
     backend = layered(*layers).get("backend", "keras")
     start = plan_start(
         [*layers, {"backend": "filter" if backend == "keras" else backend}], hints, say, DEFAULTS, trust=trust
     )
-    changes = changes_in(against)
     if shared := [name for name in changes if name not in ONE_SIDED]:
         raise InputError(
             f"--against cannot change {', '.join(shared)}: both sides get the same weights and batches. "

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from nature_dqn.settings.declaration import Declared, require, setting, threads_setting
+from nature_dqn.settings.declaration import Declared, network_code_setting, require, setting, threads_setting
 from nature_dqn.storage.atomic import require_free
 from nature_dqn.storage.names import RESULT
 
@@ -20,6 +20,7 @@ class EvalOptions(Declared):
 
     backend: str = setting("", "filter or keras. Left out: filter, unless the network needs keras.")
     threads: int = threads_setting()
+    network: str = network_code_setting()
     window: int = setting(100, "Games in the running mean.", low=1)
     out: str = setting("", f"A folder for {RESULT} and TensorBoard events.", kind="path")
     render: bool = setting(False, "Show the game in a window, in real time.")

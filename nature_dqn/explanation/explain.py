@@ -29,7 +29,8 @@ def write_explanation(
     """Return the files written, the page first. `playing` holds options of `evaluate`."""
     folder = OutputFolder(Path(options.out), "explain")
     folder.check([PAGE, *(f"{name}.{format}" for name in FIGURES for format in FORMATS)])
-    recorder = _Recorder(source, playing | {"backend": options.backend, "threads": options.threads}, trust)
+    running = {"backend": options.backend, "threads": options.threads, "network": options.network}
+    recorder = _Recorder(source, playing | running, trust)
     recording = recorder.record(options.steps)
     say("Finding the t-SNE, and drawing.")
     with Console(stderr=True).status(""):  # the library's t-SNE does not tell how far it is

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nature_dqn.settings.declaration import Declared, setting, threads_setting
+from nature_dqn.settings.declaration import Declared, network_code_setting, setting, threads_setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,3 +13,4 @@ class ExplainOptions(Declared):
     steps: int = setting(4_500, "Steps to play, in as many games as that takes.", low=1, high=27_000)
     backend: str = setting("", "filter or keras. Left out: filter, unless the network needs keras.")
     threads: int = threads_setting()
+    network: str = network_code_setting()

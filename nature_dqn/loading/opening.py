@@ -13,7 +13,7 @@ from nature_dqn.settings import GameSettings
 from nature_dqn.settings.importing import parts_of
 from nature_dqn.settings.resolve import checked_values
 
-from .code import with_env_imported
+from .code import with_env_imported, with_network_imported
 from .legacy import open_legacy
 from .matching import fitted_to_task, warn_of_unused_actions
 from .sources import Source, is_ours, path_of, source_name
@@ -29,11 +29,14 @@ def open_model(
     say: Say = say,
     needs_game: bool = True,
     trust: bool = False,
+    network: Any = "",
+    needs_code: bool = True,
 ) -> Model:
     """Return the model, with complete `game_settings` if the game is known: the file's, then those given.
 
     With a game, what a legacy file leaves open is settled by playing it on `backend`. Code that a file names
-    is imported only if it is needed, and trusted.
+    is imported only if it is needed, and trusted. `network` is the function of a model with the user's own
+    layers. A caller that will not run the model does not need that, and passes `needs_code=False`.
     """
     given = checked_values(game_settings)
     given |= parts_of(given, None, trust)
@@ -43,6 +46,9 @@ def open_model(
         model = open_legacy(Path(name), given, checked_hints, backend, say, needs_game)
     else:
         model = _open_ours(source, name, given, checked_hints, say, needs_game, trust)
+    if needs_code:
+        function = checked_values({"network": network or ""})["network"]
+        model = with_network_imported(model, name, function, trust, say)
     warn_of_unused_actions(model.game_settings, given, say)
     if model.architecture.head.policy:
         say(f"{name} is not a Q-network: its outputs are a policy's logits, and the largest is played.")

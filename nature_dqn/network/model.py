@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nature_dqn.arrays import Floats
+from nature_dqn.parts import Part
 
 from .architecture import Architecture
 from .own import Builder, OwnArchitecture
@@ -42,6 +43,13 @@ class Model:
         if isinstance(own, OwnArchitecture) and own.config is None:
             return replace(self, architecture=replace(own, function=function))
         return self
+
+    def with_part(self, part: Part) -> "Model":
+        """Like `with_code`. The model now names this part, so no name is passed on that was never trusted."""
+        own = self.architecture
+        assert isinstance(own, OwnArchitecture)
+        named = replace(own, builder=str(part), fingerprint=part.fingerprint)
+        return replace(self, architecture=named).with_code(part.function)
 
     def checksum(self) -> str:
         """Return the SHA-256 of the weights, which says what network a result is of."""

@@ -28,6 +28,7 @@ class OwnArchitecture(Architecture):
     variables: tuple[Parameter, ...]
     hidden_layers: tuple[str, ...]  # those whose outputs `activations` gives, in the order of their calls
     vectors: bool
+    fingerprint: str = field(default="", compare=False)  # of the builder's code
     function: Builder | None = field(default=None, compare=False, repr=False)  # is never saved
 
     def __post_init__(self) -> None:

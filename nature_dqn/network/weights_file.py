@@ -82,6 +82,7 @@ def _own_architecture(stored: StateDict) -> OwnArchitecture:
         variables=tuple(Parameter(*variable) for variable in stored["variables"]),
         hidden_layers=stored["hidden_layers"],
         vectors=stored["vectors"],
+        fingerprint=str(stored.get("fingerprint", "")),
     )
 
 

@@ -15,6 +15,9 @@ from .part import IMPORTABLE, Part, arguments_text
 
 # The environments that were handed in, by their text. A network can be played with them, and no import.
 _in_this_process: dict[str, Part] = {}
+# So can a model with the user's own layers. A notebook may give one name to several classes in turn, so these
+# go by their text and their fingerprint.
+_networks: dict[tuple[str, str], Part] = {}
 
 
 def remember(part: Part, text: str = "") -> None:
@@ -23,6 +26,14 @@ def remember(part: Part, text: str = "") -> None:
 
 def remembered(text: str) -> Part | None:
     return text if isinstance(text, Part) else _in_this_process.get(text)
+
+
+def remember_network(part: Part) -> None:
+    _networks[str(part), part.fingerprint] = part
+
+
+def remembered_network(text: str, fingerprint: str) -> Part | None:
+    return _networks.get((text, fingerprint))
 
 
 def import_part(setting: str, text: str) -> Part:
@@ -56,8 +67,9 @@ def import_part(setting: str, text: str) -> Part:
 
 
 def _built(setting: str, text: str, definition: Any, positional: list[Any], keywords: dict[str, Any]) -> Any:
-    """A class gives an object. An environment's class is itself the function that makes one."""
-    makes_object = inspect.isclass(definition) and setting != "env"
+    """A class gives an object. An environment's or a Keras model's is itself the function that makes one."""
+    is_model = hasattr(definition, "trainable_weights")
+    makes_object = inspect.isclass(definition) and setting != "env" and not is_model
     if not (makes_object or positional or keywords):
         return definition
     signature = inspect.signature(definition)

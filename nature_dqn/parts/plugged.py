@@ -53,6 +53,16 @@ class Kind(NamedTuple):
         return OwnPlugged(self, part, stream(seed, self.setting, number))
 
 
+def function_taking(setting: str, part: str, *arguments: str) -> Function:
+    """Return a part that always gets these arguments, in this order. Refuse one that cannot take them."""
+    function: Function = function_of(setting, part)
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError as error:
+        raise InputError(f"{setting} {part} must take ({', '.join(arguments)}): {error}") from error
+    return function
+
+
 class Plugged:
     def __init__(self, kind: Kind, function: Function, rng: Random | None) -> None:
         self.function = function

@@ -7,6 +7,7 @@ from typing import Any
 
 from nature_dqn.environments.atari.names import game_name
 from nature_dqn.errors import InputError
+from nature_dqn.parts import names_code
 from nature_dqn.runs.logged_run import LoggedRun
 from nature_dqn.settings.resolve import PART_SETTINGS, checked_values
 from nature_dqn.storage.names import SETTINGS
@@ -17,7 +18,7 @@ _WITH_COMMAS = (
     "init",
     "name",
     "env_kwargs",
-    *set(PART_SETTINGS) - {"env"},
+    *set(PART_SETTINGS) - {"env", "loss"},
 )  # a comma in these is part of one value
 
 
@@ -45,7 +46,8 @@ def _wanted_values(conditions: Sequence[str]) -> dict[str, list[Any]]:
         key, equals, text = map(str.strip, condition.partition("="))
         if not equals:
             raise InputError(f"--only takes SETTING=VALUE, such as game=pong, not {condition!r}")
-        for word in [text] if key.replace("-", "_") in _WITH_COMMAS else text.split(","):
+        is_one_value = key.replace("-", "_") in _WITH_COMMAS or (key == "loss" and names_code(text))
+        for word in [text] if is_one_value else text.split(","):
             [(name, value)] = checked_values({key: word.strip()}).items()
             wanted[name].append(game_name(value) if name == "game" else value)
     return wanted

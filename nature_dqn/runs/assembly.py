@@ -4,6 +4,7 @@ from nature_dqn.agent.actor import Actor
 from nature_dqn.agent.agent import Agent
 from nature_dqn.agent.history import History
 from nature_dqn.agent.learner import Learner
+from nature_dqn.agent.own_loss import OwnLossLearner
 from nature_dqn.agent.policies import POLICY, epsilon_greedy
 from nature_dqn.agent.prefetching import PrefetchingAgent
 from nature_dqn.agent.replay.memory import ReplayMemory
@@ -16,18 +17,48 @@ from nature_dqn.agent.schedules import Schedule
 from nature_dqn.agent.transforms import TRANSFORM, unchanged
 from nature_dqn.agent.update import Updater
 from nature_dqn.machine.jobs import SMALLEST_NETWORK
-from nature_dqn.network.catalogue import build_architecture
+from nature_dqn.network.architecture import Head
+from nature_dqn.network.catalogue import build_architecture, plain_head
 from nature_dqn.network.initializers import initial_weights
 from nature_dqn.network.model import Model
-from nature_dqn.parts import Function
-from nature_dqn.parts.plugged import Kind, Plugged
+from nature_dqn.parts import Function, Part, names_code
+from nature_dqn.parts.plugged import Kind, Plugged, function_taking
 from nature_dqn.randomness import TorchRandom
 from nature_dqn.settings import Settings
 
 
 def fresh_model(settings: Settings, actions: int, rng: TorchRandom) -> Model:
+    if names_code(settings.network):
+        return own_model(settings, plain_head(settings, actions))
     architecture = build_architecture(settings, actions)
     return Model(architecture, initial_weights(architecture, settings, rng))
+
+
+def own_model(settings: Settings, head: Head) -> Model:
+    """Return the model that the user's function makes, with the initial weights that the seed gives."""
+    function = function_taking("network", settings.network, "input_shape", "actions")
+    assert isinstance(settings.network, Part)
+
+    from nature_dqn_backends.keras import model_from_function  # it imports Keras, which takes seconds
+
+    grids = settings.observation == "grid"
+    model: Model = model_from_function(
+        function,
+        settings.network,
+        settings.input_shape,
+        head,
+        vectors=settings.height == 1 and not grids,
+        grids=grids,
+        seed=settings.seed,
+        threads=settings.threads,
+    )
+    return model.with_part(settings.network)
+
+
+def make_learner(model: Model, settings: Settings, seed: int) -> Learner:
+    if names_code(settings.loss):
+        return OwnLossLearner(model, settings, seed)
+    return Learner(model, settings, seed)
 
 
 def make_agent(learner: Learner, settings: Settings, rng: TorchRandom, prefetch: bool | None = None) -> Agent:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+from nature_dqn.agent.backend import quickest_backend
 from nature_dqn.console.numbers import score_text
 from nature_dqn.console.progress import Progress
 from nature_dqn.console.silence import discard
 from nature_dqn.errors import say
+from nature_dqn.parts import names_code
 from nature_dqn.published.original import deepmind_curve, logged_curve
 from nature_dqn.settings.changes import is_2015_agent
 
@@ -25,8 +27,12 @@ class Display(Progress):
         self._evaluation_step = 0
         self.opening = "warm-up", training.settings.learn_start
         if not quiet:
-            platform = training.agent.learner.backend.platform()
-            lines = introduction(training.settings, training.agent.steps, platform)
+            learner = training.agent.learner
+            has_own_loss = names_code(training.settings.loss)
+            suits_filter = quickest_backend(learner.architecture) == "filter" and not has_own_loss
+            lines = introduction(
+                training.settings, training.agent.steps, learner.backend.platform(), suits_filter
+            )
             self.tell("\n".join([what_the_network_sees(training.game), *lines]))
 
     def show(self, event: Row | Tick) -> None:

@@ -1,13 +1,15 @@
 """Whether a resumed run is bit-identical to one that never stopped, and if not, why."""
 
 import platform
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 
 import llvmlite.binding
 
 from nature_dqn.arrays import StateDict
 from nature_dqn.errors import InputError
+from nature_dqn.network.catalogue import FROM_INIT
+from nature_dqn.network.own import OwnArchitecture
 from nature_dqn.parts import Part
 from nature_dqn.settings import Settings
 from nature_dqn.settings.record import named_code
@@ -24,6 +26,10 @@ class Stretches:
 
     def __init__(self, training: Training) -> None:
         self._settings = training.settings
+        architecture = training.agent.learner.architecture
+        if isinstance(architecture, OwnArchitecture) and architecture.config is not None:
+            # The checkpoint holds this model whole, so nothing depends on its function any more.
+            self._settings = replace(self._settings, network=FROM_INIT)
         self._now = _platform(training)
         self.all: list[StateDict] = [{"from_step": 0, "platform": self._now | self._fingerprints()}]
         self.other_parts: list[str] = []  # the settings whose parts are not those of the last stretch

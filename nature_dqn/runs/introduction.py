@@ -35,7 +35,9 @@ def what_the_network_sees(game: Environment) -> str:
     return f"{'; '.join(facts)}. It has {len(game.actions):,} actions{masked}."
 
 
-def introduction(settings: Settings, steps_done: int, platform: dict[str, str]) -> Iterator[str]:
+def introduction(
+    settings: Settings, steps_done: int, platform: dict[str, str], suits_filter: bool = True
+) -> Iterator[str]:
     device = platform.get("device", "cpu")
     threads = "1 thread" if settings.thread_count == 1 else f"{settings.thread_count} threads"
     where = f"the CPU, with {threads}" if device == "cpu" else device
@@ -43,7 +45,8 @@ def introduction(settings: Settings, steps_done: int, platform: dict[str, str]) 
     if settings.backend == "keras" and device == "cpu":
         if _has_visible_gpu():
             yield f"There is an NVIDIA driver, but {platform['framework']} loaded no GPU: see docs/sweeps.md."
-        yield "On a CPU, --backend filter is the same agent, several times faster."
+        if suits_filter:
+            yield "On a CPU, --backend filter is the same agent, several times faster."
     if settings.env and settings.max_reward == math.inf and settings.preset != "control":
         yield "Outside Atari, a preset's clamping of rewards, no-op starts and repeated actions are off."
     if settings.init and not steps_done and settings.epsilon_start > max(settings.epsilon_end, 0.2):

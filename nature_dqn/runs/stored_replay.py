@@ -41,6 +41,7 @@ class MaskedTransitions(NamedTuple):
     terminals: Bools
     weights: Floats  # all 1
     next_masks: Bools
+    masks: Bools
 
 
 class StoredReplay:
@@ -71,7 +72,7 @@ class StoredReplay:
                 batch.states, batch.actions, batch.returns, batch.next_states, terminals
             )
             if legal := packed.legal_actions():
-                yield MaskedTransitions(*transitions, batch.weights, legal.next_mask)
+                yield MaskedTransitions(*transitions, batch.weights, legal.next_mask, legal.mask)
             else:
                 yield transitions
 

@@ -17,7 +17,7 @@ from nature_dqn.randomness import TorchRandom
 from nature_dqn.settings import Settings
 
 from . import layer_log
-from .assembly import fresh_model, make_agent
+from .assembly import fresh_model, make_agent, make_learner
 from .events import Episode, Evaluation, LayerFigures, Report, Row, Tick, Updated
 from .stats import Statistics
 
@@ -29,7 +29,7 @@ class Training:
         self,
         settings: Settings,
         model: Model | None = None,
-        make_learner: Callable[[Model, Settings, int], Learner] = Learner,
+        make_learner: Callable[[Model, Settings, int], Learner] = make_learner,
         prefetch: bool | None = None,
     ) -> None:
         self.settings = settings

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, Literal, Self, TypeVar
 
 from nature_dqn.errors import InputError, suggestion
-from nature_dqn.parts import Part
+from nature_dqn.parts import Part, names_code
 from nature_dqn.parts.literals import read_keywords, write_arguments
 from nature_dqn.storage.paths import user_path
 
@@ -22,6 +22,9 @@ _SUFFIXES = {"": 1, "k": 1_000, "K": 1_000, "M": 1_000_000}
 _TRUTHS = {"true": True, "false": False}
 LARGEST_INTEGER = 2**62
 DEMONSTRATIONS = "<demonstrations>"  # what a run records of episodes that were handed in
+# Among the values that a setting needs, these stand for any name of ours, and for any function of the user's.
+BUILT_IN = "built in"
+OWN = "your own"
 
 
 def setting(
@@ -32,7 +35,7 @@ def setting(
     low: float = 0,
     high: float = LARGEST_INTEGER,
     positive: bool = False,
-    kind: Literal["text", "path", "part", "environment", "episodes", "keywords"] = "text",
+    kind: Literal["text", "path", "part", "name or part", "environment", "episodes", "keywords"] = "text",
     needs: Mapping[str, bool | Sequence[str]] | None = None,
 ) -> T:
     """Declare a dataclass field. A number lies in `low`..`high`; if `positive`, it is not 0 either.
@@ -54,6 +57,13 @@ def setting(
 def threads_setting() -> int:
     """Declare `threads`, which every command that runs a network has."""
     return setting(0, "CPU threads. 0: one for each core.", high=4096)
+
+
+def network_code_setting() -> str:
+    """Declare `network` for a command that opens a stored one."""
+    return setting(
+        "", "The module:function of a Keras model with your own layers, if it must be given.", kind="part"
+    )
 
 
 def optional(
@@ -157,6 +167,18 @@ def _part(declared: Field[Any], value: object) -> str:
     return Part(value)
 
 
+def _name_or_part(declared: Field[Any], value: object) -> str:
+    """The name of something built in, or else a part."""
+    if hasattr(value, "trainable_weights") and not isinstance(value, type):
+        raise InputError(
+            f"{declared.name} must be a function that makes the model, not the model itself: "
+            "the target network needs a second one."
+        )
+    if callable(value) or (isinstance(value, str) and names_code(value)):
+        return _part(declared, value)
+    return _text(declared, value)
+
+
 def _parts(declared: Field[Any], value: object) -> tuple[str, ...]:
     parts = [value] if isinstance(value, str) else value or []
     if not isinstance(parts, list | tuple) or not all(isinstance(p, str) or callable(p) for p in parts):
@@ -200,6 +222,7 @@ _READERS = {
     "text": _text,
     "path": _path,
     "part": _part,
+    "name or part": _name_or_part,
     "environment": _environment,
     "episodes": _episodes,
     "keywords": _keywords,
@@ -232,7 +255,7 @@ def unmet_need(declared: Field[Any], settings: "Declared") -> str | None:
         if isinstance(wanted, bool):
             if bool(value) != wanted:
                 return f"{declared.name} has no effect {'without' if wanted else 'with'} {name}"
-        elif value not in wanted:
+        elif value not in wanted and (OWN if names_code(value) else BUILT_IN) not in wanted:
             return f"{declared.name} has no effect unless {name} is {' or '.join(wanted)}, and it is {value}"
     return None
 

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 
 from nature_dqn.machine.resources import available_cores
+from nature_dqn.parts import names_code
 
-from .declaration import Declared, require, setting, threads_setting
+from .declaration import BUILT_IN, OWN, Declared, require, setting, threads_setting
 from .presets import PRESETS
 from .protocols import PROTOCOLS
 
@@ -19,6 +20,7 @@ _SCREENS = {"observation": ("screen",)}
 _NOT_VECTORS = {"observation": ("screen", "frames", "grid")}
 _FRESH_WEIGHTS = {"init": False}
 _BUILT_IN_SAMPLER = {"sampler": False}
+_BUILT_IN_LOSS = {"loss": (BUILT_IN,)}
 _RMSPROP = {"optimizer": ("rmsprop", "caffe-rmsprop")}
 
 
@@ -169,7 +171,8 @@ class NetworkSettings(Declared):
     network: str = setting(
         "nature",
         "nature, nips, linear, mario, simple, or layers such as 32x8/4,64x4/2,256: 32 filters of 8x8 with "
-        "stride 4, and so on to 256 units.",
+        "stride 4, and so on to 256 units. Or your own Keras model, as module:function.",
+        kind="name or part",
     )
     padding: int = setting(
         1, "Zeros around the input of the nature network.", high=7, needs={"network": ("nature",)}
@@ -179,7 +182,7 @@ class NetworkSettings(Declared):
         "The weight initializer: the network's own (Torch7's, or Caffe's for mario and simple), He's "
         "gaussian, or Xavier's uniform.",
         choices=("own", "he", "xavier"),
-        needs=_FRESH_WEIGHTS,
+        needs={**_FRESH_WEIGHTS, "network": (BUILT_IN,)},
     )
     filler_std: float = setting(
         0.01,
@@ -200,7 +203,14 @@ class NetworkSettings(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "network", "".join(self.network.lower().split()))
+        if names_code(self.network):
+            require(
+                not (self.dueling or self.noisy),
+                f"dueling and noisy change the built-in layers, and cannot change network {self.network}. "
+                "Build them into the model. Under a preset that has them, add --no-dueling --no-noisy.",
+            )
+        else:
+            object.__setattr__(self, "network", "".join(self.network.lower().split()))
         require(self.v_min < self.v_max, f"v_min ({self.v_min}) must be below v_max ({self.v_max})")
         require(self.quantiles != 1, "quantiles must be 0, or at least 2")
         require(not (self.quantiles and self.distributional), "choose quantiles or distributional, not both")
@@ -215,8 +225,10 @@ class SolverSettings(Declared):
     float64: bool = setting(False, "Compute in double precision.")
     loss: str = setting(
         "huber",
-        "squared is half the squared error; euclidean is Caffe's, which divides that by the batch size.",
+        "squared is half the squared error; euclidean is Caffe's, which divides that by the batch size. "
+        "Or your own, as module:function.",
         choices=("huber", "squared", "euclidean", "cross-entropy", "quantile"),
+        kind="name or part",
     )
     clip_delta: float = setting(
         1.0,
@@ -228,7 +240,7 @@ class SolverSettings(Declared):
         "sum",
         "How the batch's losses are combined.",
         choices=("sum", "mean"),
-        needs={"loss": ("huber", "squared", "cross-entropy", "quantile")},
+        needs={"loss": ("huber", "squared", "cross-entropy", "quantile", OWN)},
     )
     optimizer: str = setting(
         "rmsprop",
@@ -307,9 +319,11 @@ class UpdateSettings(Declared):
     double: bool = setting(
         False,
         "Double Q-learning: the online network picks the next action, and the target values it.",
-        needs={"target_rule": False, "target_network": True},
+        needs={"target_rule": False, "target_network": True, **_BUILT_IN_LOSS},
     )
-    target_rule: str = setting("", "Your own rule for the targets, as module:function.", kind="part")
+    target_rule: str = setting(
+        "", "Your own rule for the targets, as module:function.", kind="part", needs=_BUILT_IN_LOSS
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -424,17 +438,28 @@ class Settings(ReplaySettings, AgentSettings, LearnerSettings, NetworkSettings, 
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for head, loss in HEAD_LOSSES.items():
-            has_head = bool(getattr(self, head))
-            require(self.loss == loss or not has_head, f"{head} learns by the {loss} loss, not {self.loss}")
-            require(has_head or self.loss != loss, f"loss {loss} needs {head}")
+        if not names_code(self.loss):
+            self._require_loss_of_head()
+        for name in KERAS_PARTS:
+            part = getattr(self, name)
+            require(
+                self.backend != "filter" or not names_code(part),
+                f"the filter backend cannot run your own {name}, {part}: use --backend keras",
+            )
         require(
             self.replay_size > self.history + self.n_step,
             f"replay_size ({self.replay_size}) must be above history + n_step "
             f"({self.history + self.n_step}) to hold one transition",
         )
 
+    def _require_loss_of_head(self) -> None:
+        for head, loss in HEAD_LOSSES.items():
+            has_head = bool(getattr(self, head))
+            require(self.loss == loss or not has_head, f"{head} learns by the {loss} loss, not {self.loss}")
+            require(has_head or self.loss != loss, f"loss {loss} needs {head}")
 
+
+KERAS_PARTS = "network", "loss"  # each is a name of ours, or the user's function in Keras
 HEAD_LOSSES = {"distributional": "cross-entropy", "quantiles": "quantile"}
 GROUPS = (
     RunSettings,

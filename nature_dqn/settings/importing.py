@@ -2,12 +2,14 @@
 
 import copy
 from collections.abc import Collection, Sequence
+from importlib import import_module
 from typing import Any
 
 from nature_dqn.parts import Part
-from nature_dqn.parts.importing import import_part, remember, remembered
+from nature_dqn.parts.importing import import_part, remember, remember_network, remembered
 from nature_dqn.parts.trust import Origin
 
+from .groups import KERAS_PARTS
 from .record import named_code
 from .resolve import PART_SETTINGS, FromRun, Layer, layered
 
@@ -49,7 +51,11 @@ def _part(setting: str, text: str) -> Part:
     elif setting == "env" and text.startswith("<") and (known := remembered(text)):
         part = known
     else:
+        if setting in KERAS_PARTS:  # the user's module imports Keras, which must start with our settings
+            import_module("nature_dqn_backends.keras")
         part = import_part(setting, text)
     if setting == "env":
         remember(part)
+    if setting == "network":
+        remember_network(part)
     return part

@@ -12,7 +12,7 @@ from nature_dqn.parts import Part, names_code
 from nature_dqn.parts.trust import signature
 
 from .groups import Settings
-from .resolve import PART_SETTINGS, Layer
+from .resolve import DECLARED, PART_SETTINGS, Layer
 
 KEY = "record"
 UNKNOWN = "unknown"  # in place of a fingerprint. It equals no other, not even another unknown one.
@@ -52,7 +52,7 @@ def named_code(values: Layer) -> Iterator[tuple[str, str]]:
                 yield setting, text
 
 
-_ALWAYS_CODE = [setting for setting in PART_SETTINGS if setting != "env"]
+_ALWAYS_CODE = [setting for setting in PART_SETTINGS if DECLARED[setting].metadata["kind"] == "part"]
 
 
 def fingerprints_of(settings: Settings) -> dict[str, str]:
@@ -64,8 +64,9 @@ def fingerprints_of(settings: Settings) -> dict[str, str]:
 
 
 def signatures_of(settings: Settings) -> tuple[str, ...]:
-    named = named_code(asdict(settings))
-    return tuple(signature(setting, text) for setting, text in named if not text.startswith("<"))
+    """A name that was not imported has not been trusted, so it is not signed."""
+    imported = [(setting, text) for setting, text in named_code(asdict(settings)) if isinstance(text, Part)]
+    return tuple(signature(setting, text) for setting, text in imported if not text.startswith("<"))
 
 
 def checksum(name: str, value: object) -> str:

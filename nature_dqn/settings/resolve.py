@@ -5,10 +5,11 @@ from dataclasses import fields
 from typing import Any
 
 from nature_dqn.errors import InputError, suggestion
+from nature_dqn.parts import names_code
 from nature_dqn.parts.trust import Origin
 
 from .declaration import Declared, checked, unmet_need
-from .groups import HEAD_LOSSES, Settings
+from .groups import HEAD_LOSSES, KERAS_PARTS, Settings
 from .presets import PRESETS
 from .protocols import PROTOCOLS
 
@@ -17,7 +18,9 @@ Layer = dict[str, Any]
 DECLARED = {declared.name: declared for declared in fields(Settings)}
 DEFAULTS: Layer = {name: declared.default for name, declared in DECLARED.items()}
 # The settings that can name the user's code.
-PART_SETTINGS = [name for name in DECLARED if DECLARED[name].metadata["kind"] in ("part", "environment")]
+PART_SETTINGS = [
+    name for name in DECLARED if DECLARED[name].metadata["kind"] in ("part", "name or part", "environment")
+]
 
 
 class FromRun(Layer):
@@ -52,6 +55,10 @@ def chosen_values(layers: Sequence[Layer], under: Layer | None = None, over: Lay
     choices = choices_in(layers)
     if choices.get("target_tau", 1) < 1 and "target_every" not in choices:
         values["target_every"] = values.get("update_every", DEFAULTS["update_every"])
+    if names_code(values.get("loss", "")):  # it finds its own targets
+        values["double"] = False
+    if any(names_code(values.get(name, "")) for name in KERAS_PARTS):
+        values["backend"] = choices.get("backend", "keras")
     return values
 
 
@@ -82,6 +89,10 @@ def _displaced(layer: Layer, earlier: Layer) -> Layer:
             values["loss"] = loss
         elif head in layer and earlier.get(head):
             values.setdefault("loss", "huber")
+    if names_code(earlier.get("loss", "")):  # the user's own loss serves any head
+        values.pop("loss", None)
+    if names_code(layer.get("loss", "")):
+        values["target_rule"] = ""
     if layer.get("target_rule"):
         values["double"] = False
     if layer.get("sampler"):

@@ -15,6 +15,7 @@ from nature_dqn.api.training import train_as_planned
 from nature_dqn.environments.faults import came_from_environment
 from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.errors import InputError, RunError, say
+from nature_dqn.parts import names_code
 from nature_dqn.runs.folder import RunFolder
 from nature_dqn.runs.logged_run import LoggedRun
 from nature_dqn.settings.changes import CHANGEABLE
@@ -39,6 +40,8 @@ def carry_out(run: Planned) -> None:
         raise InputError(f"{run.folder} has no checkpoint, so it cannot go on from step {done:,}")
     if not final_score(run, LoggedRun(run.folder)):
         names = ["backend", "threads", "seed", "protocol", *(["env", "env_kwargs"] if settings.env else [])]
+        if names_code(settings.network):
+            names.append("network")
         options = {name: getattr(settings, name) for name in names}
         with locked(run.folder):
             _store(run.folder, evaluate(run.folder, episodes=run.episodes, **options).as_json())

@@ -102,10 +102,13 @@ def test_optuna_is_told_each_evaluation_and_stops_a_run(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "printed"),
     [
+        ("auxiliary_loss 1200", "Mean score"),
         ("boltzmann 1500", "Mean score"),
         ("count_bonus 1500", "Mean score"),
+        ("cql 1200", "Mean score"),
         ("dormant_neurons 1500", "ip2"),
         ("gymnasium_loop", "Won"),
+        ("iqn 1200", "Mean score"),
         ("munchausen 1500", "Mean score"),
         ("offline 1500", "Mean score"),
         ("optuna_search 1600 2", "Best"),

@@ -7,6 +7,7 @@ import pytest
 from nature_dqn.cli.main import COMMANDS, main
 from nature_dqn.console.synonyms import SYNONYMS
 from nature_dqn.settings import resolve
+from nature_dqn.settings.declaration import BUILT_IN, OWN
 from nature_dqn.settings.presets import PRESETS
 from nature_dqn.settings.resolve import DECLARED
 
@@ -94,7 +95,7 @@ def test_every_dependency_and_synonym_names_a_setting():
         for switch, wanted in declared.metadata["needs"].items():
             assert hasattr(resolve(), switch)
             choices = DECLARED[switch].metadata["choices"] if switch in DECLARED else ()
-            assert not choices or set(wanted) <= set(choices)
+            assert not choices or set(wanted) <= {*choices, BUILT_IN, OWN}
     assert {ours for _, ours in SYNONYMS} - set(DECLARED) == {"out", "episodes", "epsilon"}
 
 

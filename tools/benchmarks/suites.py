@@ -29,6 +29,8 @@ OURS: dict[str, tuple[int, dict[str, object]]] = {
     "filter": (4, {"backend": "filter"}),
     "filter-1-thread": (2, {"backend": "filter", "threads": 1}),
     "keras": (1, {"backend": "keras"}),
+    # Run it from the repository's root, with --untrained: a shipped agent is not a Keras model.
+    "keras-own-model": (1, {"network": "tools.benchmarks.own_model:nature"}),
 }
 
 
