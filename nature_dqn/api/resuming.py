@@ -2,21 +2,21 @@
 
 from contextlib import closing
 from dataclasses import asdict, replace
-from typing import Unpack
+from typing import Any, Unpack
 
 from nature_dqn.agent.backend import find_backend
 from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.errors import InputError, say
 from nature_dqn.parts import Part, names_code
+from nature_dqn.parts.memory import as_handed_in
 from nature_dqn.parts.part import bare_name
-from nature_dqn.parts.trust import Origin
 from nature_dqn.runs.folder import RunFolder
 from nature_dqn.settings import Settings
 from nature_dqn.settings.changes import CHANGEABLE
 from nature_dqn.settings.config import read_values
 from nature_dqn.settings.groups import KERAS_PARTS
 from nature_dqn.settings.importing import parts_of
-from nature_dqn.settings.record import Record, signatures_of
+from nature_dqn.settings.record import Record, objects_of, signatures_of
 from nature_dqn.settings.resolve import PART_SETTINGS, Layer, checked_values
 from nature_dqn.storage.locking import locked
 from nature_dqn.storage.names import SETTINGS, STATE
@@ -81,13 +81,14 @@ def _resumed(
     edits = {name: value for name, value in in_file.items() if value != values[name] and name not in given}
     _refuse_fixed(set(edits), f"{folder / SETTINGS} was edited, but a run cannot change")
     for name in given.keys() & set(PART_SETTINGS):
+        given[name] = _as_in_run(given[name], values[name])
         _require_same_part(name, values[name], given[name])
     not_given = {name: value for name, value in values.items() if name not in given}
     if not needs_builder:  # the checkpoint describes the network, so its function is not even imported
         not_given.pop("network", None)
         _tell_if_other_network(given.get("network"), record)
         given = {name: value for name, value in given.items() if name != "network"}
-    parts = parts_of(not_given, Origin(folder.path, record.signatures), trust) | parts_of(given, None, trust)
+    parts = parts_of(not_given, record.origin(folder.path), trust) | parts_of(given, None, trust)
     settings = replace(saved, **edits | given | parts)
     find_backend(settings.backend)
 
@@ -95,7 +96,18 @@ def _resumed(
     chosen = dict.fromkeys([*record.chosen, *changed])
     derived = [name for name in record.derived if name not in chosen]
     signatures = dict.fromkeys([*record.signatures, *signatures_of(settings)])
-    return settings, Record(tuple(chosen), tuple(derived), record.fingerprints, tuple(signatures))
+    # An object that is as the run left it keeps the description of how it began.
+    described = {each.split()[0]: each for each in (*objects_of(settings), *record.objects)}
+    objects = tuple(described.values())
+    return settings, Record(tuple(chosen), tuple(derived), record.fingerprints, tuple(signatures), objects)
+
+
+def _as_in_run(given: Any, recorded: str | tuple[str, ...]) -> Any:
+    """The run's own object is still the run's part, though the run has changed its attributes."""
+    if isinstance(given, tuple):
+        return tuple(_as_in_run(each, recorded) for each in given)
+    earlier = as_handed_in(given) if isinstance(given, Part) else given
+    return earlier if earlier in ([recorded] if isinstance(recorded, str) else recorded) else given
 
 
 def _tell_if_other_network(given: str | None, record: Record) -> None:

@@ -9,10 +9,11 @@ from nature_dqn.environments.atari.names import canonical, unused_actions
 from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.network.catalogue import build_architecture
 from nature_dqn.parts import names_code
+from nature_dqn.parts.registered import registered_fingerprint
 from nature_dqn.settings import Settings
 from nature_dqn.settings.declaration import unmet_need
 from nature_dqn.settings.importing import with_parts_imported
-from nature_dqn.settings.record import Record, fingerprints_of, signatures_of
+from nature_dqn.settings.record import Record, fingerprints_of, objects_of, signatures_of
 from nature_dqn.settings.resolve import (
     DECLARED,
     DEFAULTS,
@@ -118,4 +119,6 @@ def _record(layers: list[Layer], task: TaskDefaults, settings: Settings) -> Reco
     values = DEFAULTS | chosen_values(layers, *task) if settings.init else asdict(settings)
     derived = [name for name in DECLARED if name not in chosen and values[name] != unchosen[name]]
     fingerprints = {setting: [checksum] for setting, checksum in fingerprints_of(settings).items()}
-    return Record(tuple(chosen), tuple(derived), fingerprints, signatures_of(settings))
+    if settings.env and "env" not in fingerprints and (checksum := registered_fingerprint(settings.env)):
+        fingerprints["env"] = [checksum]
+    return Record(tuple(chosen), tuple(derived), fingerprints, signatures_of(settings), objects_of(settings))

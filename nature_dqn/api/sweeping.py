@@ -56,7 +56,9 @@ def sweep(
         if name in keywords and values is not None:
             raise InputError(f"{name} is set twice")
         if values is not None:
-            keywords[name] = values if isinstance(values, str | int) else list(values)
+            keywords[name] = (
+                list(values) if isinstance(values, Iterable) and not isinstance(values, str) else values
+            )
     if variants is not None:
         keywords["variants"] = variants
     if out is None and not dry_run:

@@ -2,14 +2,17 @@
 
 import textwrap
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from nature_dqn.environments.gymnasium.opening import keeping_open
 from nature_dqn.errors import say
-from nature_dqn.parts import names_code
+from nature_dqn.parts import Part, names_code
+from nature_dqn.parts.memory import note_use
 from nature_dqn.runs.folder import RunFolder
 from nature_dqn.settings.config import Configs, user_layers
+from nature_dqn.settings.groups import KERAS_PARTS
+from nature_dqn.settings.record import named_code
 from nature_dqn.settings.resolve import DECLARED
 from nature_dqn.storage.locking import locked
 from nature_dqn.storage.paths import StrPath, user_path
@@ -81,7 +84,12 @@ def finish(run: "Run", quiet: bool) -> Trained:
     from nature_dqn.loading import weights_path
     from nature_dqn.network.weights_file import read_model
 
-    run.go(quiet)
+    try:
+        run.go(quiet)
+    finally:
+        for setting, part in named_code(asdict(run.settings)):
+            if isinstance(part, Part) and setting not in ("env", *KERAS_PARTS):
+                note_use(part)
     if not quiet:
         network = weights_path(run.folder.path)
         step = read_model(network).provenance.get("step", 0)

@@ -12,7 +12,7 @@ from nature_dqn.storage.atomic import make_folder
 from nature_dqn.storage.names import SETTINGS
 from nature_dqn.storage.paths import user_path
 
-from .flags import add_flags, given
+from .flags import add_flags, add_trust_flag, given
 from .hints import add_hint_flags, given_hints
 
 _FORMATS = {
@@ -38,6 +38,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("destination", type=user_path, metavar="DST", help="The file to write.")
     parser.add_argument("--force", action="store_true", help="Replace files that exist.")
+    parser.add_argument(
+        "--network", default="", metavar="MODULE:FUNCTION", help="Builds a Keras model with your own layers."
+    )
+    add_trust_flag(parser)
     add_hint_flags(parser)
     add_flags(parser, GameSettings)
 
@@ -62,7 +66,15 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"{path} exists")
         if path.exists() and not args.force:
             raise InputError(f"{path} exists: pass --force to replace it")
-    model = open_model(args.source, given(args, GameSettings), hints, needs_game=False)
+    model = open_model(
+        args.source,
+        given(args, GameSettings),
+        hints,
+        needs_game=False,
+        trust=args.trust,
+        network=args.network,
+        needs_code=kind == "keras",
+    )
     if kind in ("caffe", "onnx") and isinstance(model.architecture, OwnArchitecture):
         raise InputError(f"{args.source} is a Keras model, not a chain of our layers: write .keras or .h5")
     outputs = outputs_of(model.game_settings)

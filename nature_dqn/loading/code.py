@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from nature_dqn.errors import InputError, printable
+from nature_dqn.errors import InputError, printable, say_once
 from nature_dqn.network.model import Model
 from nature_dqn.network.own import OwnArchitecture
-from nature_dqn.parts import names_code
-from nature_dqn.parts.importing import remembered, remembered_network
+from nature_dqn.parts import Part, names_code
+from nature_dqn.parts.memory import is_unchanged, remembered
 from nature_dqn.parts.part import short_name
 from nature_dqn.parts.trust import Origin
 from nature_dqn.settings.config import read_stored
@@ -21,26 +21,38 @@ def origin_of_run(folder: Path) -> Origin | None:
     if not (folder / SETTINGS).is_file():
         return None
     _, record = read_stored(folder / SETTINGS)
-    return Origin(folder, record.signatures if record else ())
+    return record.origin(folder) if record else Origin(folder)
 
 
 def with_env_imported(model: Model, name: str, path: Path | None, trust: bool) -> Model:
     """A run's folder may import its environment. A weights file may use one that this process has already."""
     text = model.game_settings.get("env", "")
-    if not names_code(text):
+    if not names_code(text) or isinstance(text, Part):
         return model
     origin = origin_of_run(path) if path else None
     if origin and not text.startswith("<"):
         origin.require_trust([("env", text)], trust)
-    env = remembered(text)
-    if not env:
-        if not (origin or trust or text.startswith("<")):
+    recorded = _env_fingerprint(path, text) if path else ""
+    env = remembered(text, recorded)
+    if not env or not is_unchanged(env):
+        if not (origin or trust or text.startswith("<") or remembered(text)):
             raise InputError(
                 f"{name} plays {printable(text)}. A weights file never imports code unasked: if you trust "
                 "it, pass that as --env, or add --trust."
             )
         env = parts_of({"env": text}, None, trust)["env"]
+        if recorded and env.fingerprint != recorded:
+            say_once(f"The code of env {env}, or a value that it reads, has changed since {name} trained.")
     return replace(model, game_settings=model.game_settings | {"env": env})
+
+
+def _env_fingerprint(path: Path, env: str) -> str:
+    """Return that of the run which this folder or file belongs to, or nothing."""
+    with suppress(InputError):
+        settings, record = read_stored((path if path.is_dir() else path.parent) / SETTINGS)
+        if record and settings.env == env:
+            return record.fingerprints.get("env", [""])[-1]
+    return ""
 
 
 def with_network_imported(
@@ -61,7 +73,7 @@ def with_network_imported(
         return model
     if given:
         part = parts_of({"network": given}, None, trust)["network"]
-    elif not (part := remembered_network(own.builder, own.fingerprint)):
+    elif not (part := remembered(own.builder, own.fingerprint)):
         text, origin = _builder_and_origin(own.builder, Path(name))
         if not names_code(text):
             raise InputError(f"{name} does not say which function builds its model: pass it as network=...")

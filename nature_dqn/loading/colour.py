@@ -9,7 +9,7 @@ from nature_dqn.formats.structure.reading import COLOURS, Reading
 from nature_dqn.formats.structure.stored import Finding
 
 from .evidence import is_trained
-from .matching import matched_settings
+from .matching import matched_settings, observations_of
 
 WHOLE_SCREEN = 210, 160
 USUAL_HISTORY = 4
@@ -40,12 +40,6 @@ def _finding(reading: Reading, given: dict[str, Any]) -> Finding:
 def _can_be_colour(reading: Reading, given: dict[str, Any]) -> bool:
     if not given.get("env"):
         return True
-    from nature_dqn.environments.gymnasium.observations import ObservationSpec
-    from nature_dqn.environments.gymnasium.opening import borrowed
-
     task = {name: value for name, value in given.items() if name != "history"}
     settings = matched_settings(reading.model(), task)
-    if settings["observation"] != "screen":
-        return False
-    with borrowed(settings["env"], settings["env_kwargs"]) as env:
-        return ObservationSpec(env, settings["env"], "screen", settings["channel_axis"]).shape[0] == COLOURS
+    return settings["observation"] == "screen" and observations_of(settings, "screen").shape[0] == COLOURS

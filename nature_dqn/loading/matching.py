@@ -34,10 +34,10 @@ def features_of_task(given: dict[str, Any]) -> int | None:
     """Return how many numbers an observation has as a vector."""
     if not given.get("env"):
         return RAM_BYTES if given.get("game") else None
-    return _observations_of(given, "vector").shape[2]
+    return observations_of(given, "vector").shape[2]
 
 
-def _observations_of(settings: dict[str, Any], kind: str = "") -> "ObservationSpec":
+def observations_of(settings: dict[str, Any], kind: str = "") -> "ObservationSpec":
     from nature_dqn.environments.gymnasium.observations import ObservationSpec
     from nature_dqn.environments.gymnasium.opening import borrowed
 
@@ -66,9 +66,9 @@ def _how_it_sees_an_env(model: Model, settings: dict[str, Any]) -> dict[str, Any
     """For a network that was not trained here, or not on an env. Any image can be made to fit as a screen."""
     if model.architecture.takes_vectors and "observation" not in settings:
         return {"observation": "vector"}
-    spec = _observations_of(settings, settings.get("observation", ""))
+    spec = observations_of(settings, settings.get("observation", ""))
     if "observation" not in settings and spec.kind == "grid" and spec.can_be("screen"):
-        spec = _observations_of(settings, "screen")
+        spec = observations_of(settings, "screen")
     return {name: value for name, value in spec.as_settings().items() if name not in ("height", "width")}
 
 

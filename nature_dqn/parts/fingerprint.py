@@ -6,6 +6,7 @@ count by name alone. Comments, layout and file names do not count.
 
 import dis
 import hashlib
+import inspect
 import io
 import secrets
 import sys
@@ -13,7 +14,7 @@ import sysconfig
 import types
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +27,26 @@ _THIS_PROCESS = secrets.token_hex(8)
 
 def fingerprint(*values: object) -> str:
     checksum = hashlib.sha256()
-    for word in _words(values):
+    for word in _words(values, {}):
         checksum.update(word if isinstance(word, bytes) else word.encode(errors="replace"))
         checksum.update(b"\0")
     return checksum.hexdigest()[:8]
 
 
-def _words(root: object) -> Iterator[str | bytes]:
-    """Walk all that can be reached from `root`. Objects that refer to each other are visited once."""
+def reachable_from(root: object) -> list[object]:
+    """Return the objects that a fingerprint of `root` covers."""
+    visited: dict[int, tuple[int, object]] = {}
+    for _ in _words(root, visited):
+        pass
+    return [value for _, value in visited.values()]
+
+
+def _words(root: object, visited: dict[int, tuple[int, object]]) -> Iterator[str | bytes]:
+    """Walk all that can be reached from `root`. Objects that refer to each other are visited once.
+
+    `visited` holds on to them, so that no id is used again.
+    """
     waiting = [root]
-    visited: dict[int, tuple[int, object]] = {}  # it holds the objects, so that no id is used again
     while waiting:
         value = waiting.pop()
         if isinstance(value, bytes):
@@ -77,10 +88,10 @@ def _contents(value: Any) -> list[object]:
 
 
 def _of_function(function: types.FunctionType) -> list[object]:
-    if _is_library(function.__module__) and not function.__closure__:
+    if is_library(function.__module__) and not function.__closure__:
         return [function.__module__, function.__qualname__]
     code = function.__code__
-    reachable = {} if _is_library(function.__module__) else dict(function.__globals__)
+    reachable = {} if is_library(function.__module__) else dict(function.__globals__)
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         if cell != types.CellType():  # it is empty until the variable is assigned
             reachable[name] = cell.cell_contents
@@ -90,23 +101,28 @@ def _of_function(function: types.FunctionType) -> list[object]:
 
 def _values_read(code: types.CodeType, reachable: dict[str, Any]) -> Iterator[object]:
     """Yield the values that this code, or a function within it, reads from outside."""
-    for instruction, following in pairwise(dis.get_instructions(code)):
+    instructions = list(dis.get_instructions(code))
+    for place, instruction in enumerate(instructions):
         is_read = instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")
         if not is_read or instruction.argval not in reachable:
             continue
         value = reachable[instruction.argval]
-        attribute = following.argval if following.opname in ("LOAD_ATTR", "LOAD_METHOD") else ""
-        if isinstance(value, types.ModuleType) and not _is_library(value.__name__):
-            yield getattr(value, attribute, None)
-        elif attribute not in _ADDING:
+        attributes = [each.argval for each in takewhile(_reads_attribute, instructions[place + 1 :])]
+        while attributes and isinstance(value, types.ModuleType) and not is_library(value.__name__):
+            value = getattr(value, attributes.pop(0), None)
+        if not attributes or attributes[0] not in _ADDING:
             yield value
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _values_read(constant, reachable)
 
 
+def _reads_attribute(instruction: dis.Instruction) -> bool:
+    return instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
+
+
 def _of_class(kind: type) -> list[object]:
-    if _is_library(kind.__module__):
+    if is_library(kind.__module__):
         return [kind.__module__, kind.__qualname__]
     members = [
         (name, member)
@@ -122,7 +138,8 @@ def _of_object(value: Any) -> list[object]:
         return [repr(value)]
     if isinstance(value, io.IOBase) or type(value).__module__ in ("_thread", "socket", "_collections"):
         return []
-    if hasattr(value, "__wrapped__"):
+    # A library's wrapper, such as a cache or a compiler, adds nothing to the function that it wraps.
+    if is_library(type(value).__module__) and inspect.getattr_static(value, "__wrapped__", None):
         return [value.__wrapped__]
     try:
         recipe = value.__reduce_ex__(4)
@@ -135,7 +152,7 @@ def _of_object(value: Any) -> list[object]:
 
 
 @cache
-def _is_library(module: str | None) -> bool:
+def is_library(module: str | None) -> bool:
     if module == "__main__":
         return False
     if not module or module.partition(".")[0] in {*sys.stdlib_module_names, "nature_dqn"}:

@@ -10,30 +10,10 @@ from typing import Any
 
 from nature_dqn.errors import InputError
 
-from .literals import read_arguments
+from .fingerprint import fingerprint
+from .literals import read_arguments, write_arguments
 from .part import IMPORTABLE, Part, arguments_text
-
-# The environments that were handed in, by their text. A network can be played with them, and no import.
-_in_this_process: dict[str, Part] = {}
-# So can a model with the user's own layers. A notebook may give one name to several classes in turn, so these
-# go by their text and their fingerprint.
-_networks: dict[tuple[str, str], Part] = {}
-
-
-def remember(part: Part, text: str = "") -> None:
-    _in_this_process[text or str(part)] = part
-
-
-def remembered(text: str) -> Part | None:
-    return text if isinstance(text, Part) else _in_this_process.get(text)
-
-
-def remember_network(part: Part) -> None:
-    _networks[str(part), part.fingerprint] = part
-
-
-def remembered_network(text: str, fingerprint: str) -> Part | None:
-    return _networks.get((text, fingerprint))
+from .registered import registered_fingerprint
 
 
 def import_part(setting: str, text: str) -> Part:
@@ -47,9 +27,12 @@ def import_part(setting: str, text: str) -> Part:
     invalidate_caches()
     match = IMPORTABLE.fullmatch(text.strip())
     try:
-        if setting == "env" and not match:  # module:ID, which importing the module registers
-            import_module(text.partition(":")[0])
-            return Part(text.partition(":")[2], text)
+        module, _, name = text.partition(":")
+        if not all(word.isidentifier() for word in module.strip().split(".")):
+            raise ValueError("it must begin with a module's name, such as my_file for my_file.py")
+        if setting == "env" and (not match or _is_registered_by(module, name)):
+            import_module(module)  # that registers the ID
+            return Part.as_recorded(name, text, registered_fingerprint(name) or fingerprint(name))
         if not match:
             raise ValueError("that is not how a part is named")
         positional, keywords = read_arguments(match["arguments"] or "")
@@ -61,9 +44,31 @@ def import_part(setting: str, text: str) -> Part:
     if not callable(definition):
         raise InputError(f"{setting} {text} is not a function")
     function = _built(setting, text, definition, positional, keywords)
-    # One spelling of the arguments, so that the command line and Python record the same.
-    is_bound = function is not definition and not Part(function).startswith("<")
-    return Part(function, match["name"] + arguments_text(function) if is_bound else text.strip())
+    part = Part(function, text.strip())
+    if function is not definition and not Part(function).startswith("<"):
+        # One spelling of the arguments, so that the command line and Python record the same.
+        arguments = arguments_text(function)
+        if inspect.isclass(definition) and not isinstance(function, partial):
+            bound = inspect.signature(definition).bind(*positional, **keywords)
+            bound.apply_defaults()
+            if not _spells(arguments, bound.arguments):  # its constructor changes them
+                arguments = f"({write_arguments(positional, keywords)})"
+        part = Part.as_recorded(function, match["name"] + arguments, part.fingerprint)
+    part.is_from_text = True
+    return part
+
+
+def _spells(arguments: str, values: dict[str, Any]) -> bool:
+    return read_arguments(arguments[1:-1])[1] == values
+
+
+def _is_registered_by(module: str, name: str) -> bool:
+    """An ID without a version looks like a function's name."""
+    import gymnasium
+
+    if hasattr(import_module(module), name):
+        return False
+    return any(spec.name == name for spec in gymnasium.registry.values())
 
 
 def _built(setting: str, text: str, definition: Any, positional: list[Any], keywords: dict[str, Any]) -> Any:

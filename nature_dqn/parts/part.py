@@ -26,6 +26,7 @@ class Part(str):
 
     function: Any
     fingerprint: str  # of its code and values when it was handed in
+    is_from_text = False  # whether we built it from its text
 
     def __new__(cls, function: Any, text: str = "") -> Self:
         checksum = fingerprint(function)
@@ -35,16 +36,17 @@ class Part(str):
         return part
 
     @classmethod
-    def as_recorded(cls, function: Any, text: str, checksum: str) -> Self:
+    def as_recorded(cls, function: Any, text: str, checksum: str, is_from_text: bool = False) -> Self:
         """Return a part whose text and fingerprint are known already."""
         part = super().__new__(cls, text)
         part.function = function
         part.fingerprint = checksum
+        part.is_from_text = is_from_text
         return part
 
     @property
     def saves_state(self) -> bool:
-        return method_of(self.function, "state") is not None
+        return saves_state(self.function)
 
     def unsaved_fingerprint(self) -> str:
         """Return the fingerprint, as it is now, of all that a checkpoint does not hold."""
@@ -90,6 +92,10 @@ def method_of(function: Any, name: str) -> Function | None:
     return method if callable(method) else None
 
 
+def saves_state(function: Any) -> bool:
+    return all(method_of(function, name) for name in ("state", "restore"))
+
+
 class _Pieces(NamedTuple):
     definition: Any  # a function or a class
     positional: list[Any]
@@ -107,8 +113,10 @@ def _taken_apart(function: Any) -> _Pieces:
     return _of_instance(function)
 
 
-def _of_instance(instance: object) -> _Pieces:
+def _of_instance(instance: Any) -> _Pieces:
     """An object's arguments are the attributes that are named like its constructor's parameters."""
+    if hasattr(type(instance), "unwrapped"):  # an environment goes by the one within its wrappers
+        instance = instance.unwrapped
     try:
         parameters = list(inspect.signature(type(instance)).parameters)
     except ValueError:  # a class of compiled code

@@ -8,7 +8,7 @@ from nature_dqn.arrays import StateDict
 from nature_dqn.errors import InputError, suggestion
 from nature_dqn.randomness import Random, stream
 
-from .part import Function, function_of, method_of
+from .part import Function, function_of, method_of, saves_state
 from .states import decoded, encoded
 
 
@@ -26,7 +26,10 @@ class Kind(NamedTuple):
         usage = f"{self.setting} takes {usage}any of {', '.join(offered)} by name"
         if inspect.isclass(function):
             raise InputError(f"{self.setting} is the class {function.__name__}: pass an object of it")
-        parameters = list(inspect.signature(function).parameters.values())
+        try:
+            parameters = list(inspect.signature(function).parameters.values())
+        except ValueError:  # compiled code, such as a deque's `append`, may not say what it takes
+            return []
         if self.first:
             if not parameters or parameters[0].kind is inspect.Parameter.KEYWORD_ONLY:
                 raise InputError(usage)
@@ -40,7 +43,9 @@ class Kind(NamedTuple):
                 asked.append(parameter.name)
             elif parameter.default is parameter.empty:
                 raise InputError(f"{usage}, not {parameter.name}.{suggestion(parameter.name, offered)}")
-        if (method_of(function, "state") is None) != (method_of(function, "restore") is None):
+        has_either = method_of(function, "state") or method_of(function, "restore")
+        # A callback is often a method of a larger object, whose `state` may be about something else.
+        if has_either and not saves_state(function) and self.setting != "callbacks":
             raise InputError(f"{self.setting} must have both state() and restore(state), or neither")
         return asked
 
@@ -71,14 +76,14 @@ class Plugged:
         self.asked = [name for name in asked if name != "rng"]
         self._call = partial(function, rng=rng) if "rng" in asked else function
         # A part that draws or keeps something must be called once for each use, and in order.
-        self.is_pure = "rng" not in asked and method_of(function, "state") is None
+        self.is_pure = "rng" not in asked and not saves_state(function)
 
     def __call__(self, *first: Any, **offered: Any) -> Any:
         return self._call(*first, **{name: offered[name] for name in self.asked})
 
     def state(self) -> StateDict:
         own_state = method_of(self.function, "state")
-        return {"own": own_state()} if own_state else {}
+        return {"own": own_state()} if own_state and saves_state(self.function) else {}
 
     def restore(self, state: StateDict) -> None:
         restore = method_of(self.function, "restore")

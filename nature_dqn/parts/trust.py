@@ -8,6 +8,7 @@ leaves a mark in the same folder.
 import hashlib
 import hmac
 import os
+import re
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
@@ -26,6 +27,7 @@ class Origin(NamedTuple):
 
     path: Path
     signatures: tuple[str, ...] = ()
+    objects: tuple[str, ...] = ()  # as in the run's record
 
     def require_trust(self, named: Iterable[tuple[str, str]], trust: bool) -> None:
         """Refuse these (setting, text) pairs, unless the user wrote them or trusts them."""
@@ -54,7 +56,9 @@ class Origin(NamedTuple):
 
 
 def signature(setting: str, text: str) -> str:
-    return hmac.new(_key(), f"{setting} {text}".encode(errors="replace"), "sha256").hexdigest()[:32]
+    """An argument that is a number names no code and no file, so it may be edited."""
+    signed = re.sub(r"(?<==)-?\d[\d.]*(e[-+]?\d+)?(?=[,)])", "0", text)
+    return hmac.new(_key(), f"{setting} {signed}".encode(errors="replace"), "sha256").hexdigest()[:32]
 
 
 def _folder() -> Path:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from functools import partial
 from typing import Any, Literal
 
@@ -108,6 +109,8 @@ def _kinds_asked_by(function: Function) -> set[str]:
     kinds = [asked] if isinstance(asked, str) else asked
     # An attribute of that name may also be the callback's own list of the events that it has seen.
     if not isinstance(kinds, list | tuple | set | frozenset) or not any(isinstance(k, str) for k in kinds):
+        return set(USUAL_KINDS)
+    if not any(get_close_matches(str(kind), KINDS.values()) for kind in kinds):
         return set(USUAL_KINDS)
     if not set(kinds) <= set(KINDS.values()):
         raise InputError(f"a callback's events must be among {', '.join(KINDS.values())}, not {asked!r}")

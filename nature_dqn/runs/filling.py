@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from nature_dqn.environments.atari.names import explicit
 from nature_dqn.errors import InputError, say
 from nature_dqn.parts import Part
 from nature_dqn.settings import GameSettings, Settings
-from nature_dqn.settings.declaration import DEMONSTRATIONS
+from nature_dqn.settings.declaration import DEMONSTRATIONS, unmet_need
+from nature_dqn.settings.resolve import DECLARED
 
 from .demonstrations import slots_of_episodes
 from .stored_replay import stored_memory
@@ -96,11 +97,14 @@ def _slots_of_run(path: str, training: Training) -> tuple[Iterator[Slot], bool]:
 def _require_same_meaning(path: str, theirs: Settings, ours: Settings) -> None:
     def described(settings: Settings) -> dict[str, object]:
         game = GameSettings(**settings.part(GameSettings))
+        if game.env and game.action_repeat == 1:  # one frame has no others to be pooled with
+            game = replace(game, pool="none")
         return asdict(game if game.env else explicit(game))
 
     wanted = described(ours)
     for name, value in described(theirs).items():
-        if name not in _FREE_TO_DIFFER and value != wanted[name]:
+        has_effect = not unmet_need(DECLARED[name], ours) or not unmet_need(DECLARED[name], theirs)
+        if name not in _FREE_TO_DIFFER and has_effect and value != wanted[name]:
             raise InputError(f"replay_from {path} has {name} {value!r}, but this run has {wanted[name]!r}")
     if theirs.task != ours.task:
         say(f"replay_from {path} was played in {theirs.task}, and this run plays {ours.task}.")

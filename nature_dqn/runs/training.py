@@ -233,7 +233,7 @@ class Training:
         }
 
     def restore(self, state: StateDict) -> bool:
-        """Return whether no episode was cut short by the stop."""
+        """Return whether the environment goes on where it stopped."""
         self.agent.restore(state["agent"])
         self._rng.restore(state["rng"])
         self._latest = Step(**state["latest"]) if state["latest"] else None
@@ -241,5 +241,4 @@ class Training:
         self.statistics = Statistics(**state["statistics"])
         self._evaluated_at = state["evaluated_at"]
         self._started = time.monotonic() - state["seconds"]
-        goes_on = self.game.restore(state["game"])
-        return goes_on or (self._latest is not None and self._latest.terminal)
+        return self.game.restore(state["game"])

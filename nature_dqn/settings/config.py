@@ -168,7 +168,7 @@ def _apart_from_axes(values: Layer) -> tuple[Layer, Layer]:
 
 def _origin(path: Path, record: Record) -> Origin:
     """A run's folder and its settings.toml are trusted together."""
-    return Origin(path.parent if path.name == SETTINGS else path, record.signatures)
+    return record.origin(path.parent if path.name == SETTINGS else path)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -5,8 +5,11 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Any
 
+from nature_dqn.errors import InputError
 from nature_dqn.parts import Part
-from nature_dqn.parts.importing import import_part, remember, remember_network, remembered
+from nature_dqn.parts.importing import import_part
+from nature_dqn.parts.memory import as_handed_in, is_unchanged, remember, remembered
+from nature_dqn.parts.rebuilding import require_as_described
 from nature_dqn.parts.trust import Origin
 
 from .groups import KERAS_PARTS
@@ -41,21 +44,25 @@ def parts_of(values: Layer, origin: Origin | None, trust: bool) -> Layer:
     parts: dict[str, Any] = {}
     for setting, text in named:
         part = _part(setting, text)
+        if origin and part.is_from_text:
+            require_as_described(setting, part, origin.objects)
         parts[setting] = (*parts.get(setting, ()), part) if setting == "callbacks" else part
     return parts
 
 
 def _part(setting: str, text: str) -> Part:
     if isinstance(text, Part):
-        part = text
+        part = as_handed_in(text) if setting == "env" else text
     elif setting == "env" and text.startswith("<") and (known := remembered(text)):
+        if not is_unchanged(known):
+            raise InputError(
+                f"env {text} has changed since the run, or a value that it reads has: pass it as env=..."
+            )
         part = known
     else:
         if setting in KERAS_PARTS:  # the user's module imports Keras, which must start with our settings
             import_module("nature_dqn_backends.keras")
         part = import_part(setting, text)
-    if setting == "env":
+    if setting in ("env", "network"):
         remember(part)
-    if setting == "network":
-        remember_network(part)
     return part

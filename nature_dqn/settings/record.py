@@ -3,13 +3,16 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
 
 from nature_dqn.errors import InputError
 from nature_dqn.parts import Part, names_code
-from nature_dqn.parts.trust import signature
+from nature_dqn.parts.rebuilding import description
+from nature_dqn.parts.trust import Origin, signature
 
 from .groups import Settings
 from .resolve import DECLARED, PART_SETTINGS, Layer
@@ -28,6 +31,10 @@ class Record:
     # For each setting that holds parts, their fingerprint. A resume with other parts adds one.
     fingerprints: dict[str, list[str]] = field(default_factory=dict)
     signatures: tuple[str, ...] = ()  # of the parts' names, by the user who handed them in
+    objects: tuple[str, ...] = ()  # a description of each object that was handed in, to check its rebuilding
+
+    def origin(self, path: Path) -> Origin:
+        return Origin(path, self.signatures, self.objects)
 
     @classmethod
     def from_stored(cls, stored: Any) -> Self:
@@ -38,6 +45,7 @@ class Record:
                 derived=tuple(map(str, stored["derived"])),
                 fingerprints={name: list(map(str, history)) for name, history in fingerprints.items()},
                 signatures=tuple(map(str, stored.get("signatures", ()))),
+                objects=tuple(map(str, stored.get("objects", ()))),
             )
         except (LookupError, TypeError, AttributeError) as error:
             raise InputError(f"its {KEY} is damaged ({error!r})") from error
@@ -69,6 +77,17 @@ def signatures_of(settings: Settings) -> tuple[str, ...]:
     return tuple(signature(setting, text) for setting, text in imported if not text.startswith("<"))
 
 
+def objects_of(settings: Settings) -> tuple[str, ...]:
+    """Describe the objects whose text was read from their attributes."""
+    parts = [part for _, part in named_code(asdict(settings)) if isinstance(part, Part)]
+    return tuple(
+        description(part)
+        for part in parts
+        if not (part.is_from_text or part.startswith("<") or hasattr(part.function, "__qualname__"))
+        and not isinstance(part.function, str | partial)
+    )
+
+
 def checksum(name: str, value: object) -> str:
     """Tells whether a value is still the one that was written."""
     return f"{zlib.crc32(repr((name, value)).encode(errors='replace')):08x}"
@@ -81,6 +100,8 @@ def to_toml(settings: Settings, record: Record) -> str:
     entries |= {f"fingerprints.{setting}": history for setting, history in record.fingerprints.items()}
     if record.signatures:
         entries["signatures"] = record.signatures
+    if record.objects:
+        entries["objects"] = record.objects
     entries["checksums"] = " ".join(checksum(name, value) for name, value in values.items())
     lines = [
         f"{KEY}.{name} ={tomli_w.dumps({'_': value}).partition('=')[2]}" for name, value in entries.items()

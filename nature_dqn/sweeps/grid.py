@@ -38,11 +38,9 @@ def plan_runs(
     configs = [*(read_config(grid, checked_grid) for grid in grids), checked_grid(flags)]
     variants: dict[str, Layer] = {"": {}}
     for config in configs:
-        variants = _typed(config).pop(VARIANTS, variants)
-    with_variants = {
-        name: [*configs, (settings | {"name": name}) if name else settings]
-        for name, settings in variants.items()
-    }
+        if VARIANTS in _typed(config):
+            variants = _variants_of(config)
+    with_variants = {name: [*configs, settings] for name, settings in variants.items()}
     count = sum(math.prod(map(len, _axes(each).values())) for each in with_variants.values())
     if count > MOST_RUNS:
         raise InputError(f"the grid has {count:,} runs, and a sweep takes at most {MOST_RUNS:,}")
@@ -71,6 +69,15 @@ def plan_runs(
 def _typed(config: Config) -> Layer:
     """Return the values that may be axes."""
     return config.edits if isinstance(config, RunConfig) else config
+
+
+def _variants_of(config: Config) -> dict[str, Layer]:
+    """Take the variants out of a config. The code that a run's file names needs trust there too."""
+    variants = {}
+    for name, settings in _typed(config).pop(VARIANTS).items():
+        layer = settings | {"name": name} if name else settings
+        variants[name] = FromRun(layer, config.origin) if isinstance(config, RunConfig | FromRun) else layer
+    return variants
 
 
 def _axes(configs: list[Config]) -> dict[str, list[Any]]:

@@ -35,7 +35,7 @@ class _PartPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Part):
-            return Part.as_recorded, (value.function, str(value), value.fingerprint)
+            return Part.as_recorded, (value.function, str(value), value.fingerprint, value.is_from_text)
         return super().reducer_override(value)
 
 

@@ -19,7 +19,7 @@ import nature_dqn as dqn
 from nature_dqn.api.start import plan_start
 from nature_dqn.cli.main import main
 from nature_dqn.network.weights_file import read_model
-from nature_dqn.parts import importing
+from nature_dqn.parts import memory
 from nature_dqn.runs.training import Training
 from nature_dqn.settings.config import read_stored, user_layers
 
@@ -65,7 +65,7 @@ def stock_run(tmp_path_factory):
 @pytest.fixture
 def later(monkeypatch):
     """As in a later process, which was handed no function."""
-    monkeypatch.setattr(importing, "_networks", {})
+    monkeypatch.setattr(memory, "_handed_in", {})
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ import pytest
 
 import nature_dqn as dqn
 from nature_dqn.cli.main import main
-from nature_dqn.parts import importing
+from nature_dqn.parts import memory
+from nature_dqn.parts.trust import signature
 
 MODULE = """import gymnasium
 def make(): return gymnasium.make("CartPole-v1")
@@ -33,7 +34,7 @@ def become(tmp_path, monkeypatch):
 
     def become(user):
         monkeypatch.setenv("NATURE_DQN_STATE_DIR", str(tmp_path / user))
-        monkeypatch.setattr(importing, "_in_this_process", {})
+        monkeypatch.setattr(memory, "_handed_in", {})
         sys.modules.pop("theirs", None)
 
     monkeypatch.chdir(tmp_path)
@@ -107,3 +108,19 @@ def test_a_sweeps_workers_inherit_the_trust(become):
     become("stranger")
     assert main([*words.split(), "--steps", "40"]) == 0
     assert main(["eval", "sweep/make-control-seed2", "--episodes", "1"]) == 0
+
+
+def test_a_variant_in_a_strangers_file_needs_trust_too(become, capsys):
+    assert main(["train", "--env", "CartPole-v1", "--preset", "control", "--steps", "0", "--out", "plain"]) == 0
+    with open("plain/settings.toml", "a") as file:
+        file.write('[variants.a]\ncallbacks = ["theirs:watch"]\n')
+    become("stranger")
+    assert main(["sweep", "--config", "plain/settings.toml", "--dry-run"]) == 2
+    assert "theirs" not in sys.modules and "--trust" in capsys.readouterr().err
+
+
+def test_only_a_number_may_be_edited_in_a_signed_name():
+    signed = signature("policy", "mine:policy(scale=0.5, path='a')")
+    assert signature("policy", "mine:policy(scale=1e-3, path='a')") == signed
+    assert signature("policy", "mine:policy(scale=0.5, path='b')") != signed
+    assert signature("policy", "mine2:policy(scale=0.5, path='a')") != signed

@@ -85,7 +85,7 @@ class Actions:
 
     def legal(self, mask: Any) -> Bools:
         """Return which of the network's outputs an `action_mask` allows."""
-        if isinstance(mask, tuple | list) and len(self._sizes) > 1 and np.ndim(mask[0]) == 1:
+        if isinstance(mask, tuple | list) and len(self._sizes) > 1 and mask and np.ndim(mask[0]) == 1:
             return self._combined(list(map(self._flags, mask)))  # Gymnasium's form: a mask for each entry
         flags = self._flags(mask).ravel()
         is_end_to_end = len(self._sizes) > 1 and len(flags) == sum(self._sizes)
@@ -101,7 +101,9 @@ class Actions:
         return np.asarray(flags[self._places])
 
     def _flags(self, mask: Any) -> Bools:
-        values = np.asarray(mask)
+        values = np.asarray(None)
+        with suppress(ValueError):  # its rows differ in length
+            values = np.asarray(mask)
         if values.dtype.kind not in "biuf" or not np.array_equal(values, values != 0):
             raise InputError(f"{self._name}'s action_mask must hold 1 for legal and 0 for not, not {mask!r}")
         return np.asarray(values != 0)

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from nature_dqn.errors import InputError
-from nature_dqn.parts import function_of, names_code
+from nature_dqn.parts import Part, function_of, names_code
+from nature_dqn.parts.fingerprint import is_library, reachable_from
 from nature_dqn.parts.literals import read_keywords
+from nature_dqn.parts.memory import note_use
 
 if TYPE_CHECKING:
     import gymnasium
@@ -27,6 +28,7 @@ class Opened:
     """An open environment, and who is using it."""
 
     env: "Env"
+    name: str
     source: Any  # the ID, the function or the object that the user gave
     keywords: str
     render_mode: str | None
@@ -86,6 +88,8 @@ def _close(idle: list[Opened]) -> None:
     with ExitStack() as stack:  # one that fails to close does not keep the others open
         for opened in idle:
             _opened.remove(opened)
+            if isinstance(opened.name, Part):
+                stack.callback(note_use, opened.name)
             for env in opened.to_close:
                 stack.callback(env.close)
 
@@ -108,7 +112,7 @@ def _open(name: str, source: Any, keywords: str, render_mode: str | None, alike:
             other.is_shared = True
             other.to_close.append(env)
             return other
-    opened = Opened(env, source, keywords, render_mode)
+    opened = Opened(env, name, source, keywords, render_mode)
     if id(env.unwrapped) not in held_by_user:
         opened.to_close.append(env)
     _opened.append(opened)
@@ -119,19 +123,19 @@ def _held_by(source: Any) -> set[int]:
     """Return the identities of the environments that exist before `source` is called, as far as it shows."""
     import gymnasium
 
-    values = [source]
-    if isinstance(source, partial):
-        values += [*source.args, *source.keywords.values()]
-    if inspect.isfunction(source):
-        variables = inspect.getclosurevars(source)
-        values += [*variables.nonlocals.values(), *variables.globals.values(), *(source.__defaults__ or ())]
-    return {id(value.unwrapped) for value in values if isinstance(value, gymnasium.Env)}
+    return {id(value.unwrapped) for value in reachable_from(source) if isinstance(value, gymnasium.Env)}
 
 
 def _simulators(env: "Env") -> set[int]:
-    """Return the identities of an environment's attributes that can themselves be stepped or reset."""
-    attributes = vars(env.unwrapped).values()
-    return {id(value) for value in attributes if hasattr(value, "step") or hasattr(value, "reset")}
+    """Return the identities of those of an environment's attributes that can act, and are not mere data."""
+    return {id(value) for value in vars(env.unwrapped).values() if _can_act(value)}
+
+
+def _can_act(value: object) -> bool:
+    kind = type(value)
+    members = {} if is_library(kind.__module__) else dict(inspect.getmembers(kind, inspect.isfunction))
+    has_own_method = any(not name.startswith("_") for name in members)
+    return has_own_method or any(inspect.getattr_static(value, name, None) for name in ("step", "reset"))
 
 
 def _make(name: str, source: Any, keywords: dict[str, Any], render_mode: str | None) -> "Env":
@@ -154,6 +158,9 @@ def _make(name: str, source: Any, keywords: dict[str, Any], render_mode: str | N
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(f"cannot make env {name}: {error}") from error
     except (TypeError, KeyError) as error:
+        is_wrong_call = error.__traceback__ is not None and error.__traceback__.tb_next is None
+        if is_wrong_call and not keywords:
+            raise InputError(f"cannot make env {name}: {error}. Give it in env_kwargs.") from error
         if not keywords:
             raise
         raise InputError(f"cannot make env {name} with {keywords}: {error!r}") from error
@@ -162,6 +169,9 @@ def _make(name: str, source: Any, keywords: dict[str, Any], render_mode: str | N
             f"env {name} must make a gymnasium.Env, not a {type(env).__module__}.{type(env).__name__}. "
             "The package shimmy wraps those of old Gym."
         )
+    for space in ("observation_space", "action_space"):
+        if getattr(env, space, None) is None:
+            raise InputError(f"env {name} has no {space}")
     return env
 
 

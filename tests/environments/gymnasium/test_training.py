@@ -16,7 +16,7 @@ from support import outcome
 
 import nature_dqn as dqn
 from nature_dqn.cli.main import main
-from nature_dqn.parts import importing
+from nature_dqn.parts import memory
 
 CARTPOLE = {"env": "CartPole-v1", "preset": "control", "steps": 300, "learn_start": 100}
 
@@ -134,7 +134,7 @@ def test_sweep_report_and_compare_take_an_env(tmp_path, monkeypatch):
 
 def test_a_weights_file_never_imports_its_env(tmp_path, monkeypatch):
     dqn.train(tmp_path, env=Counter, backend="filter", steps=5)
-    monkeypatch.setattr(importing, "_in_this_process", {})  # as in a later process
+    monkeypatch.setattr(memory, "_handed_in", {})  # as in a later process
     assert dqn.load_network(tmp_path / "weights.h5").q_values([[1, 2]]).shape == (1, 300)
     with pytest.raises(dqn.InputError, match="never imports code"):
         dqn.evaluate(tmp_path / "weights.h5")
