@@ -11,7 +11,7 @@ from . import normalization, pointwise, products, team
 from .patches import distinct_pairs, distinct_windows
 from .picture import Picture
 from .simd import aligned_empty
-from .stages import ACTIVATE, ADD_BACK, DEACTIVATE, MULTIPLY, MULTIPLY_BACK, Work, run
+from .stages import ACTIVATE, ADD_BACK, BACK_ALONE, DEACTIVATE, MULTIPLY, MULTIPLY_BACK, Work, run
 
 SMALLEST_TASK = 16_384  # values; with fewer, handing a task over takes longer than doing it
 
@@ -57,8 +57,12 @@ def backward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, boar
         return
     taps = layer.tiles[0]
     found = aligned_empty(products.place_of_tap(top.pairs, taps, bottom.diff.shape[1]), parameters)
+    tasks = _tasks(board, found.size)
+    if tasks == 1:
+        run(Work(BACK_ALONE, 1, layer, parameters, bottom, top, no_patches, found), board)
+        return
     run(Work(MULTIPLY_BACK, taps, layer, parameters, bottom, top, no_patches, found), board)
-    run(Work(ADD_BACK, _tasks(board, found.size), layer, parameters, bottom, top, no_patches, found), board)
+    run(Work(ADD_BACK, tasks, layer, parameters, bottom, top, no_patches, found), board)
 
 
 @inlined

@@ -185,29 +185,30 @@ def multiply_back(
         in_order[pair] = pair
     transposed = aligned_empty(weights.shape[3] * width, weights)
     for channel in range(0, size, width):
-        own = products[place_of_tap(pairs, tap, size) + (count + SPARE_ROWS) * channel :]
+        own = products[(count + SPARE_ROWS) * channel :]
         for block in range(weights.shape[1]):  # a block's outputs are one word of `live`
             _transpose(weights, tap, block, channel, transposed, width)
             _multiply(diffs, live, block, in_order, transposed, 0, 0, own, lanes)
 
 
 @kernel
-def add_back(products: Floats, pairs: Pairs, first: int, stop: int, input_diff: Floats, lanes: Lanes) -> None:
-    """Add the products, tap by tap, to those rows of `input_diff` that lie from `first` up to `stop`."""
+def add_back(
+    products: Floats, pairs: Pairs, tap: int, first: int, stop: int, input_diff: Floats, lanes: Lanes
+) -> None:
+    """Add one tap's products to those rows of `input_diff` that lie from `first` up to `stop`."""
     rows, starts, _ = pairs
     width = 16 * len(lanes)
     size = input_diff.shape[1]
-    for tap in range(len(starts) - 1):
-        start = starts[tap]
-        count = starts[tap + 1] - start
-        for channel in range(0, size, width):
-            own = place_of_tap(pairs, tap, size) + (count + SPARE_ROWS) * channel
-            for pair in range(count):
-                row = element(rows, start + pair)
-                if first <= row < stop:
-                    at = row * size + channel
-                    product = load(products, own + pair * width, lanes)
-                    store(input_diff, at, load(input_diff, at, lanes) + product)
+    start = starts[tap]
+    count = starts[tap + 1] - start
+    for channel in range(0, size, width):
+        own = (count + SPARE_ROWS) * channel
+        for pair in range(count):
+            row = element(rows, start + pair)
+            if first <= row < stop:
+                at = row * size + channel
+                product = load(products, own + pair * width, lanes)
+                store(input_diff, at, load(input_diff, at, lanes) + product)
 
 
 @inlined

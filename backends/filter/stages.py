@@ -12,7 +12,7 @@ from .patches import distinct_pairs
 from .picture import Picture, empty_picture, live_inputs, tiles_of
 from .simd import NARROW, WIDE, WIDEST, fetch_and_add
 
-MULTIPLY, ACTIVATE, DEACTIVATE, MULTIPLY_BACK, ADD_BACK = range(5)
+MULTIPLY, ACTIVATE, DEACTIVATE, MULTIPLY_BACK, ADD_BACK, BACK_ALONE = range(6)
 STAGES_A_LAYER = 5
 
 
@@ -118,14 +118,25 @@ def _multiply(work: Work, task: int) -> None:
 
 @inlined
 def _go_back(work: Work, task: int, lanes: Any) -> None:
-    """Each tap's products are a task. Then each task adds up those for some of the bottom's rows."""
+    """Each tap's products are a task. Then each task adds up those for some of the bottom's rows.
+
+    A thread that is alone adds each tap's products at once, while they are in its cache.
+    """
     top = work.top
     diff = work.bottom.diff
+    size = diff.shape[1]
+    weights = tiles_of(work.layer, work.parameters)
     if work.stage == MULTIPLY_BACK:
-        weights = tiles_of(work.layer, work.parameters)
-        products.multiply_back(top.diff, top.pairs, weights, task, diff.shape[1], work.products, lanes)
+        found = work.products[products.place_of_tap(top.pairs, task, size) :]
+        products.multiply_back(top.diff, top.pairs, weights, task, size, found, lanes)
         return
     first, stop = _share(len(diff), task, work.tasks)
     if work.layer.is_last_reader:
         diff[first:stop] = 0
-    products.add_back(work.products, top.pairs, first, stop, diff, lanes)
+    for tap in range(len(weights)):
+        if work.stage == BACK_ALONE:
+            found = work.products
+            products.multiply_back(top.diff, top.pairs, weights, tap, size, found, lanes)
+        else:
+            found = work.products[products.place_of_tap(top.pairs, tap, size) :]
+        products.add_back(found, top.pairs, tap, first, stop, diff, lanes)
