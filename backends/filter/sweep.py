@@ -31,7 +31,6 @@ from .simd import (
 from .team import yield_core
 
 BIASES = -1  # in place of a tap
-MOST_KEPT_WEIGHTS = 100_000_000  # of a layer. A larger gradient is quicker to find again than to store.
 _MOST_WAITS = 500  # about half a millisecond; then Python gets a turn, to hear Ctrl-C
 
 
@@ -129,7 +128,7 @@ def _weights(
     taps, blocks, channels, width = layer.tiles
     tile_size = channels * width
     size = top.diff.shape[1]
-    is_kept = len(kept) > 0 and taps * blocks * tile_size <= MOST_KEPT_WEIGHTS
+    is_kept = len(kept) > 0
     is_known = is_kept and use != MEASURE
     rows = 0 if is_known else top.pairs[1][tap + 1] - top.pairs[1][tap] + products.SPARE_ROWS
     diffs = aligned_empty(rows * size, weights).reshape(rows, size)

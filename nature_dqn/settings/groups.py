@@ -79,7 +79,7 @@ class GameSettings(Declared):
     random_starts: int = setting(30, "Most no-op frames after a terminal.", high=10_000, needs=_ATARI)
     life_terminal: bool = setting(True, "In training, a lost life is a terminal.", needs=_ATARI)
     fire_on_reset: bool = setting(
-        False, "Press FIRE after every terminal, in games that have it.", needs=_ATARI
+        False, "Press FIRE after every terminal, and in evaluation after every lost life.", needs=_ATARI
     )
     frame_cap: int = setting(0, "Frames after which a game is cut off; the agent bootstraps there. 0: none.")
     pool: str = setting(

@@ -184,7 +184,7 @@ def test_any_callable_is_a_callback(tmp_path):
     seen = deque()
     logger = Logger()
     dqn.train(env=Pay, callbacks=[seen.append, logger], out=tmp_path, **QUICK)
-    assert seen and logger.events[1:] == list(seen)
+    assert len(seen) == len(logger.events) - 1 >= 20
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -111,8 +112,10 @@ def test_a_sweeps_workers_inherit_the_trust(become):
 
 
 def test_a_variant_in_a_strangers_file_needs_trust_too(become, capsys):
-    assert main(["train", "--env", "CartPole-v1", "--preset", "control", "--steps", "0", "--out", "plain"]) == 0
-    with open("plain/settings.toml", "a") as file:
+    assert (
+        main(["train", "--env", "CartPole-v1", "--preset", "control", "--steps", "1", "--out", "plain"]) == 0
+    )
+    with Path("plain/settings.toml").open("a") as file:
         file.write('[variants.a]\ncallbacks = ["theirs:watch"]\n')
     become("stranger")
     assert main(["sweep", "--config", "plain/settings.toml", "--dry-run"]) == 2
