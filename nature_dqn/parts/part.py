@@ -68,13 +68,14 @@ def names_code(text: str) -> bool:
 
 def short_name(text: str) -> str:
     """Return `rule(alpha=0.1)` for `module:rule(alpha=0.1)`."""
-    return re.sub(r"^<?[\w.]+:(?:[\w.<>]*<locals>\.)?| \w{8}>$", "", text) if names_code(text) else text
+    if text.startswith("<"):
+        text = re.sub(r"( \w{8})?>$", "", text)  # version 0.2 wrote no fingerprint there
+    return re.sub(r"^<?[\w.]+:(?:[\w.<>]*<locals>\.)?", "", text)
 
 
 def bare_name(text: str) -> str:
     """Return `rule` for `module:rule(alpha=0.1)`."""
-    name = short_name(text).partition("(")[0]
-    return name.removesuffix(">") if name.count(">") > name.count("<") else name
+    return short_name(text).partition("(")[0]
 
 
 def function_of(setting: str, text: str) -> Any:

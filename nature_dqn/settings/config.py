@@ -142,8 +142,7 @@ def _with_edits(path: Path, values: Layer, check: Callable[[Layer], Layer]) -> R
 def _from_release(path: Path, values: Layer, check: Callable[[Layer], Layer]) -> RunConfig:
     single, lists = _apart_from_axes(values)
     settings = released.completed({"preset": "nature"} | single)
-    if settings.env and settings.game:
-        raise InputError(f"it names both the game {settings.game} and the env {settings.env}: empty one")
+    released.refuse_contradiction(settings)
     record = released.inferred_record(settings)
     return RunConfig(asdict(settings), check(lists), record, _origin(path, record))
 

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from nature_dqn.errors import InputError
+
 from .changes import usual_values
 from .declaration import unmet_need
 from .groups import Settings
@@ -44,6 +46,20 @@ def is_whole_release(keys: Collection[str]) -> bool:
 def completed(values: Layer) -> Settings:
     """A setting that is newer than the values was not in force."""
     return Settings(**PRESETS[values["preset"]].former | values)
+
+
+def refuse_contradiction(settings: Settings) -> None:
+    """No release took Atari's settings with an env, so someone has edited those in."""
+    if not settings.env:
+        return
+    if settings.game:
+        raise InputError(f"it names both the game {settings.game} and the env {settings.env}: empty one")
+    usual = usual_values(settings, settings.preset)
+    preset = PRESETS[settings.preset]
+    for name in ("protocol", "sticky_actions", "fire_on_reset", "mode", "difficulty"):
+        unedited = usual[name], DEFAULTS[name], preset.former.get(name), preset.values.get(name)
+        if getattr(settings, name) not in unedited:
+            raise InputError(f"{name} has no effect with env")
 
 
 def inferred_record(settings: Settings, platforms: Sequence[dict[str, Any]] = ()) -> Record:

@@ -112,3 +112,5 @@ def test_a_whole_file_from_a_release_is_taken_as_it_stands(dry_run, tmp_path):
     assert values(dry_run(f"--config {edited(result, tmp_path / 'new.toml')}")) == values(result)
     contradicting = edited(RELEASED.read_text(), path, env="CartPole-v1")
     assert "names both the game" in dry_run(f"--config {contradicting}")
+    contradicting = edited(RELEASED.read_text(), path, env="CartPole-v1", game="", sticky_actions=0.25)
+    assert "sticky_actions has no effect with env" in dry_run(f"--config {contradicting}")

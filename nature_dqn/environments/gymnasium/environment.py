@@ -21,6 +21,7 @@ from .actions import Actions
 from .observations import ObservationSpec, in_words
 from .opening import borrow, give_back
 
+LARGEST_REWARD = float(np.finfo(np.float32).max)  # the network learns in float32
 _STEP_VALUES = "(observation, reward, terminated, truncated, info)"
 
 
@@ -156,7 +157,7 @@ class GymnasiumEnvironment:
             if values.size != 1 or values.dtype.kind not in "biuf":
                 raise self._fault(f"the reward {reward!r:.80}, which is not a number")
             reward = float(values[0])
-        if not math.isfinite(reward):
+        if not abs(reward) <= LARGEST_REWARD:
             raise self._fault(f"a reward of {'NaN' if math.isnan(reward) else reward}")
         return float(reward)
 
