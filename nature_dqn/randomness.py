@@ -1,5 +1,6 @@
 """Random numbers: the 2015 program's one stream for training, and independent streams for all else."""
 
+import math
 from typing import overload
 
 import numpy as np
@@ -37,7 +38,9 @@ class TorchRandom:
         return self._bits.random_raw(size).astype(np.int64) % high
 
     def normal(self, deviation: float, size: tuple[int, ...]) -> Floats:
-        return np.random.RandomState(self._bits).normal(0, deviation, size)
+        from .machine.portable import gaussians  # it imports Numba, for which --help should not wait
+
+        return deviation * gaussians(np.random.Generator(self._bits), math.prod(size)).reshape(size)
 
     def state(self) -> StateDict:
         return dict(self._bits.state)

@@ -8,6 +8,7 @@ import numpy as np
 from nature_dqn.agent.backend import ADAM_BETAS
 from nature_dqn.arrays import Floats
 from nature_dqn.machine.compiling import inlined, kernel
+from nature_dqn.machine.portable import whole_power
 from nature_dqn.settings import SolverSettings
 
 from .simd import SIXTEEN, flushed, load, prefetch, square_root, store, zeros
@@ -114,7 +115,7 @@ def rule_for(settings: SolverSettings) -> Rule:
         first, second = ADAM_BETAS
 
         def constants(update: int) -> Constants:
-            corrections = 1 / (1 - first**update), 1 / (1 - second**update)
+            corrections = 1 / (1 - whole_power(first, update)), 1 / (1 - whole_power(second, update))
             return first, 1 - first, second, 1 - second, *corrections, settings.adam_epsilon
 
         return Rule(ADAM, ("mean", "square"), constants)

@@ -3,7 +3,7 @@
 from nature_dqn.arrays import Array, Bools, StateDict
 
 from .actor import Actor, Choice
-from .replay.memory import End
+from .replay.slots import End
 from .schedules import Schedule
 from .update import Update, Updater
 

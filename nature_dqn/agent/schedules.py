@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from nature_dqn.machine.portable import whole_power
 from nature_dqn.settings.groups import UpdateSettings
 
 
@@ -33,5 +34,5 @@ def learning_rate(settings: UpdateSettings, elapsed: int) -> float:
     if settings.learning_rate_policy == "linear":
         return annealed(rate, settings.learning_rate_end, length, elapsed)
     if settings.learning_rate_policy == "step":
-        return rate * settings.learning_rate_gamma ** ((elapsed - 1) // length)
+        return rate * whole_power(settings.learning_rate_gamma, (elapsed - 1) // length)
     return rate

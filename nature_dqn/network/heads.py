@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from nature_dqn.arrays import Floats
+from nature_dqn.machine import portable
 
 from .architecture import Head
 
@@ -24,6 +25,6 @@ def support_of(head: Head) -> Floats:
 
 
 def softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    powers = portable.exp(logits - logits.max(axis=-1, keepdims=True))
     probabilities: Floats = powers / powers.sum(axis=-1, keepdims=True)
     return probabilities

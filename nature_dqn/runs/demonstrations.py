@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nature_dqn.agent.replay.memory import End, Slot
+from nature_dqn.agent.replay.memory import Slot
+from nature_dqn.agent.replay.slots import End
 from nature_dqn.arrays import Array, Bools
 from nature_dqn.environments.gymnasium.environment import GymnasiumEnvironment
 from nature_dqn.environments.protocol import Environment

@@ -7,7 +7,8 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from nature_dqn.agent.history import History
-from nature_dqn.agent.replay.memory import End, Slot
+from nature_dqn.agent.replay.memory import Slot
+from nature_dqn.agent.replay.slots import End
 from nature_dqn.environments.atari.names import explicit
 from nature_dqn.errors import InputError, say
 from nature_dqn.parts import Part

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from nature_dqn.agent.replay.frames import FrameStore
-from nature_dqn.agent.replay.memory import SLOT
+from nature_dqn.agent.replay.slots import SLOT
 from nature_dqn.environments.factory import make_environment
 from nature_dqn.errors import InputError
 from nature_dqn.evaluation.parallel import helpers_bytes

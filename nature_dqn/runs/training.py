@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from statistics import fmean
 
 from nature_dqn.agent.learner import Learner
-from nature_dqn.agent.replay.memory import End
+from nature_dqn.agent.replay.slots import End
 from nature_dqn.arrays import Bools, Floats, StateDict
 from nature_dqn.environments.atari.game import Game
 from nature_dqn.environments.factory import make_environment

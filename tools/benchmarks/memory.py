@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from nature_dqn.agent.replay.frames import FrameStore
-from nature_dqn.agent.replay.memory import SLOT
+from nature_dqn.agent.replay.slots import SLOT
 from nature_dqn.arrays import Bytes
 from nature_dqn.environments.atari.game import Game
 from nature_dqn.runs.checkpoint import Checkpoint

@@ -11,9 +11,10 @@ from unittest.mock import patch
 from nature_dqn.agent.actor import Actor
 from nature_dqn.agent.learner import Learner
 from nature_dqn.agent.replay.batch import PackedBatch
-from nature_dqn.agent.replay.memory import End, ReplayMemory
+from nature_dqn.agent.replay.memory import ReplayMemory
 from nature_dqn.agent.replay.prioritized import PrioritizedSampler
 from nature_dqn.agent.replay.replay import Replay
+from nature_dqn.agent.replay.slots import End
 from nature_dqn.environments.atari.game import Game
 from nature_dqn.loading import open_model, shipped_agent
 from nature_dqn.runs.training import Training

@@ -1,37 +1,19 @@
-"""The replay memory D.
-
-Slot i holds an observation, the action taken on it and the reward that followed. Transition i leads from
-slot i to slot i + n, or to an earlier slot that ends the episode. Slots are numbered from the run's start.
-"""
+"""The replay memory D."""
 
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from nature_dqn.arrays import Array, Bools, Floats, Ints, StateDict
+from nature_dqn.machine.portable import whole_power
 
 from .batch import PackedBatch
-from .frames import BLANK, FrameStore
+from .frames import FrameStore
 from .masks import MaskStore
+from .slots import SLOT, End, put_together
 
-SLOT = np.dtype([("action", np.int32), ("reward", np.float32), ("end", np.uint8), ("age", np.uint8)])
 SLOTS_AT_ONCE = 256  # when all are read
-
-
-class End(IntEnum):
-    """Whether an observation is the last of its episode, and why."""
-
-    NO = 0
-    TERMINAL = 1
-    TIME_LIMIT = 2  # the game would have gone on, so its value counts
-
-    @classmethod
-    def of(cls, terminal: bool, truncated: bool) -> "End":
-        if truncated:
-            return cls.TIME_LIMIT
-        return cls.TERMINAL if terminal else cls.NO
 
 
 class Slot(NamedTuple):
@@ -51,11 +33,12 @@ class ReplayMemory:
         self.frames = frames
         self.capacity = frames.capacity
         self._history = history
-        self._history_start = history_start
+        self._starts_with_copies = history_start == "copies"
         self._n_step = n_step
-        self._discount = discount
+        self._discounts = np.array([whole_power(discount, steps) for steps in range(n_step + 1)])
         self._masks = MaskStore(self.capacity)
         self._slots = np.zeros(self.capacity, SLOT)
+        self._ends = self._slots["end"]
         self._age = 0  # observations of this episode before the next one, as far as a state reaches
 
     def add(
@@ -82,12 +65,11 @@ class ReplayMemory:
 
     def starts_transition(self, ids: Ints) -> Bools:
         """No action is taken on an episode's last observation."""
-        starts: Bools = self._slots["end"][ids % self.capacity] == End.NO.value
+        starts: Bools = self._ends[ids % self.capacity] == End.NO.value
         return starts
 
     def has_transitions(self) -> bool:
-        ends = self._slots["end"]
-        return any(not ends[slot % self.capacity] for slot in self.sampled_ids)
+        return any(not self._ends[slot % self.capacity] for slot in self.sampled_ids)
 
     def transitions(self, ids: Ints) -> PackedBatch:
         (batch,) = self.batches(ids, np.ones(len(ids)), len(ids))
@@ -95,20 +77,10 @@ class ReplayMemory:
 
     def batches(self, ids: Ints, weights: Floats, size: int) -> Iterator[PackedBatch]:
         """Copy the transitions out, `size` at a time."""
-        discount = self._discount
-        n = self._n_step
-        places = (ids[:, None] + np.arange(n + 1)) % self.capacity
-        ends = self._slots["end"][places]
-        played = np.logical_and.accumulate(ends[:, :n] == End.NO.value, axis=1)
-        lengths = played.sum(axis=1)
-        terminal = ends[np.arange(len(ids)), lengths] == End.TERMINAL.value
-        actions = self._slots["action"][places[:, 0]].astype(np.int64)
-        rewards = np.where(played, self._slots["reward"][places[:, :n]], 0)
-        returns = (rewards * discount ** np.arange(n)).sum(axis=1)
-        discounts = np.where(terminal, 0.0, discount**lengths)
-        first_and_last = np.stack([ids, ids + lengths])
-        frame_numbers = self._state_frames(first_and_last)
-        masks = self._masks.at(first_and_last % self.capacity)
+        actions, returns, discounts, frame_numbers = put_together(
+            self._slots, ids, self._discounts, self._history, self._starts_with_copies
+        )
+        masks = self._masks.at(frame_numbers[:, :, -1] % self.capacity)
         for start in range(0, len(ids), size):
             batch = slice(start, start + size)
             stream, frame_count, frame_places = self.frames.pack(frame_numbers[:, batch])
@@ -137,13 +109,6 @@ class ReplayMemory:
             for place, (action, reward, end, _) in enumerate(self._slots[ids % self.capacity].tolist()):
                 mask = None if masks is None else masks[place]
                 yield Slot(observations[place], action, reward, End(end), mask)
-
-    def _state_frames(self, ids: Ints) -> Ints:
-        """Return the frame numbers of the states that end at `ids`, oldest first."""
-        episode_starts = (ids - self._slots["age"][ids % self.capacity])[..., None]
-        numbers = ids[..., None] + np.arange(1 - self._history, 1)
-        filling = episode_starts if self._history_start == "copies" else BLANK
-        return np.where(numbers < episode_starts, filling, numbers)
 
     def state(self) -> StateDict:
         used = self._slots[: self.frames.count]

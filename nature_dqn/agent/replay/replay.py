@@ -11,9 +11,10 @@ from nature_dqn.parts.part import method_of
 from nature_dqn.parts.plugged import Plugged
 
 from .batch import Batch, PackedBatch, check_weights
-from .memory import End, ReplayMemory
+from .memory import ReplayMemory
 from .rewards import Rewards
 from .sampling import DrawableIndices, UniformSampler
+from .slots import End
 
 
 class PendingChoice(NamedTuple):

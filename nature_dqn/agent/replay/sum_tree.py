@@ -1,45 +1,57 @@
 """Finds an index in proportion to its mass, in logarithmic time."""
 
-import math
-
 import numpy as np
 
 from nature_dqn.arrays import Floats, Ints
+from nature_dqn.machine.compiling import kernel
 
-FAN_OUT = 32  # wide, because a level costs a few NumPy calls whatever its width
+ROOT = 1  # node n's children are 2n and 2n + 1, and the leaves are the second half of the nodes
 
 
 class SumTree:
     """Sums are always recomputed from their children, so the leaves alone fix the whole tree."""
 
     def __init__(self, size: int) -> None:
-        self._levels: list[Floats] = []  # leaves first; each is (nodes above, FAN_OUT)
-        while not self._levels or size > 1:
-            size = math.ceil(size / FAN_OUT)
-            self._levels.append(np.zeros((size, FAN_OUT)))
-        self.leaves = self._levels[0].reshape(-1)
+        leaves = 1 << (size - 1).bit_length()
+        self._nodes = np.zeros(2 * leaves)
+        self.leaves = self._nodes[leaves:]
 
     @property
     def total(self) -> float:
-        return float(self._levels[-1].sum())
+        return float(self._nodes[ROOT])
 
     def set(self, indices: Ints, masses: Floats) -> None:
         self.leaves[indices] = masses
-        for below, above in zip(self._levels, self._levels[1:], strict=False):
-            indices = indices // FAN_OUT
-            if len(indices) > len(below):
-                indices = np.unique(indices)
-            above.reshape(-1)[indices] = below[indices].sum(axis=1)
+        _add_up(self._nodes, indices)
 
     def find(self, masses: Floats) -> Ints:
         """Return, for each of `masses`, the first leaf at which the running sum exceeds it."""
-        each = np.arange(len(masses))
-        nodes = np.zeros(len(masses), np.int64)
-        sums = np.zeros((len(masses), FAN_OUT + 1))
-        for level in reversed(self._levels):
-            np.cumsum(level[nodes], axis=1, out=sums[:, 1:])
-            masses = np.minimum(masses, np.nextafter(sums[:, -1], 0))  # rounding must not reach an empty leaf
-            children = (sums > masses[:, None]).argmax(axis=1) - 1
-            masses = masses - sums[each, children]
-            nodes = nodes * FAN_OUT + children
-        return nodes
+        return _descend(self._nodes, masses)
+
+
+@kernel
+def _add_up(nodes: Floats, changed_leaves: Ints) -> None:
+    first_leaf = len(nodes) // 2
+    for leaf in changed_leaves:
+        node = (first_leaf + leaf) // 2
+        while node >= ROOT:
+            nodes[node] = nodes[2 * node] + nodes[2 * node + 1]
+            node //= 2
+
+
+@kernel
+def _descend(nodes: Floats, masses: Floats) -> Ints:
+    first_leaf = len(nodes) // 2
+    leaves = np.empty(len(masses), np.int64)
+    for sample, mass in enumerate(masses):
+        node = ROOT
+        while node < first_leaf:
+            left = 2 * node
+            right = left + 1
+            if mass < nodes[left] or nodes[right] == 0:  # rounding must not lead to an empty leaf
+                node = left
+            else:
+                mass -= nodes[left]
+                node = right
+        leaves[sample] = node - first_leaf
+    return leaves

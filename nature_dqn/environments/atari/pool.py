@@ -10,7 +10,7 @@ from ale_py import ALEInterface
 from nature_dqn.arrays import Array, Bytes, StateDict
 from nature_dqn.settings import GameSettings
 
-from .incremental import IncrementalObserver, shows_unknown_colour
+from .observers import observer_for, shows_unknown_colour
 from .preprocessing import observe
 
 
@@ -25,9 +25,7 @@ class Pool:
         self._held = 0  # screens since the pool was cleared
         self._palette = np.zeros((256, 3), np.uint8)
         self._is_known = np.zeros(256, np.bool_)
-        is_whole_and_grey = not (settings.crop or settings.colour or settings.vectors)
-        is_incremental = self._size <= 2 and settings.resize == "torch" and is_whole_and_grey
-        self._observer = IncrementalObserver(self._screens, settings) if is_incremental else None
+        self._observer = observer_for(self._screens, settings)
         self._learn_colours(self._slots[0], ale.getScreenRGB())
 
     def clear(self) -> None:

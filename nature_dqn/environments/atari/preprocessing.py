@@ -36,16 +36,20 @@ def preprocess(previous_rgb: Bytes, current_rgb: Bytes) -> Bytes:
 
 def observe(frames: Sequence[Bytes], settings: GameSettings) -> Bytes:
     """Return the observation of the pooled `frames`: (rows, columns), or in colour (3, rows, columns)."""
-    if any(span.stop > side for span, side in zip(settings.kept, frames[0].shape, strict=False)):
-        raise InputError(f"crop {settings.crop} reaches beyond the screen, which is {frames[0].shape[:2]}")
-    kept = [frame[settings.kept] for frame in frames]
+    kept = [cropped(frame, settings) for frame in frames]
     if not settings.colour:
-        return _resized(luminance(kept, settings), settings)
+        return resized(luminance(kept, settings), settings)
     channels = ([frame[..., channel, None] for frame in kept] for channel in range(3))
-    return np.stack([_resized(luminance(channel, settings), settings) for channel in channels])
+    return np.stack([resized(luminance(channel, settings), settings) for channel in channels])
 
 
-def _resized(grey: Floats, settings: GameSettings) -> Bytes:
+def cropped(screen: Array, settings: GameSettings) -> Array:
+    if any(span.stop > side for span, side in zip(settings.kept, screen.shape, strict=False)):
+        raise InputError(f"crop {settings.crop} reaches beyond the screen, which is {screen.shape[:2]}")
+    return screen[settings.kept]
+
+
+def resized(grey: Floats, settings: GameSettings) -> Bytes:
     if settings.resize == "torch":
         narrow = _resample(grey.T, torch_taps(grey.shape[1], settings.width)).T
         small = _resample(narrow, torch_taps(grey.shape[0], settings.height))
@@ -73,13 +77,20 @@ def luminance(frames: Sequence[Bytes], settings: GameSettings) -> Floats:
     if frames[0].shape[-1] == 1:  # already grey
         return pooled(frames)[..., 0]
     if settings.grey == "ale":  # the emulator gives grey screens, so those are what is pooled
-        return pooled([np.floor(frame @ [0.2989, 0.587, 0.114] + 0.5).astype(np.uint8) for frame in frames])
+        greys = [_weighted(frame, 0.2989, 0.587, 0.114) for frame in frames]
+        return pooled([np.floor(grey + 0.5).astype(np.uint8) for grey in greys])
     rgb = pooled(frames)
     if settings.grey == "opencv":
         import cv2
 
         return np.asarray(cv2.cvtColor(np.rint(rgb * _WHITE).astype(np.uint8), cv2.COLOR_RGB2GRAY) / _WHITE)
-    red, green, blue = (0.2125, 0.7154, 0.0721) if settings.grey == "skimage" else (0.299, 0.587, 0.114)
+    if settings.grey == "skimage":
+        return _weighted(rgb, 0.2125, 0.7154, 0.0721)
+    return _weighted(rgb, 0.299, 0.587, 0.114)
+
+
+def _weighted(rgb: Array, red: float, green: float, blue: float) -> Floats:
+    """A matrix product would round differently from one processor to the next."""
     return np.asarray(red * rgb[..., 0] + green * rgb[..., 1] + blue * rgb[..., 2])
 
 

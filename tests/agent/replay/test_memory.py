@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nature_dqn.agent.replay import frames, plain_frames
-from nature_dqn.agent.replay.memory import End
 from nature_dqn.agent.replay.sampling import DrawableIndices, UniformSampler, latest_transitions
+from nature_dqn.agent.replay.slots import End
 from nature_dqn.environments.atari.game import Game
 from nature_dqn.randomness import TorchRandom
 from nature_dqn.runs.assembly import make_memory

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nature_dqn.agent.replay.memory import End
+from nature_dqn.agent.replay.slots import End
 from nature_dqn.agent.replay.sum_tree import SumTree
 from nature_dqn.randomness import TorchRandom
 from nature_dqn.runs.assembly import make_replay

@@ -1,4 +1,4 @@
-"""`preprocessing.observe` for two screens of palette indices, redoing only the pixels that changed."""
+"""`preprocessing.observe` for two screens of palette indices, without going through RGB."""
 
 import numpy as np
 
@@ -6,17 +6,35 @@ from nature_dqn.arrays import Array, Bytes, Floats, Ints
 from nature_dqn.machine.compiling import kernel
 from nature_dqn.settings import GameSettings
 
-from .preprocessing import luminance, torch_taps
+from .preprocessing import cropped, luminance, resized, torch_taps
 
 WORD = 8  # pixels that are compared at once
 
 
-class IncrementalObserver:
+class Observer:
+    """Looks each pixel's grey up in a table, and resizes the whole screen."""
+
     def __init__(self, screens: Bytes, settings: GameSettings) -> None:
         """`screens` is (slots, rows, columns); its owner keeps writing to it."""
-        _, rows, columns = screens.shape
+        self._screens = screens
         self._settings = settings
         self._pair_grey = np.zeros((256, 256), np.float32)  # by a pixel's colour on each screen
+
+    def set_colours(self, indices: Ints, colours: Bytes) -> None:
+        pair = np.broadcast_arrays(colours[:, None], colours[None, :])
+        self._pair_grey[np.ix_(indices, indices)] = luminance(pair, self._settings)
+
+    def observe(self, older_slot: int, newer_slot: int) -> Bytes:
+        grey = _grey_screen(self._screens[older_slot], self._screens[newer_slot], self._pair_grey)
+        return resized(cropped(grey, self._settings), self._settings)
+
+
+class IncrementalObserver(Observer):
+    """Resizes as Torch7 does, and redoes only the pixels that changed. It cannot crop."""
+
+    def __init__(self, screens: Bytes, settings: GameSettings) -> None:
+        super().__init__(screens, settings)
+        _, rows, columns = screens.shape
         self._is_stale = True
         self._observation = np.zeros((settings.height, settings.width), np.uint8)
         across = torch_taps(columns, settings.width)
@@ -40,14 +58,31 @@ class IncrementalObserver:
         )
 
     def set_colours(self, indices: Ints, colours: Bytes) -> None:
-        pair = np.broadcast_arrays(colours[:, None], colours[None, :])
-        self._pair_grey[np.ix_(indices, indices)] = luminance(pair, self._settings)
+        super().set_colours(indices, colours)
         self._is_stale = True
 
     def observe(self, older_slot: int, newer_slot: int) -> Bytes:
         _update(older_slot, newer_slot, self._is_stale, *self._arrays)
         self._is_stale = False
         return self._observation.copy()
+
+
+def observer_for(screens: Bytes, settings: GameSettings) -> Observer | None:
+    """Return None where a table of greys cannot give the observation."""
+    if len(screens) > 2 or settings.colour or settings.vectors:
+        return None
+    is_incremental = settings.resize == "torch" and not settings.crop
+    return (IncrementalObserver if is_incremental else Observer)(screens, settings)
+
+
+@kernel
+def _grey_screen(older: Bytes, newer: Bytes, pair_grey: Floats) -> Floats:
+    rows, columns = newer.shape
+    grey = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            grey[row, column] = pair_grey[older[row, column], newer[row, column]]
+    return grey
 
 
 @kernel
