@@ -16,6 +16,7 @@ from nature_dqn.settings.resolve import choices_in, chosen_values, refuse_ineffe
 from nature_dqn.settings.support import with_support
 
 from .keywords import LearnerKeywords
+from .start import with_able_backend
 
 _INPUT = "observation", "channels", "colour"  # what the network's shape alone does not tell
 
@@ -44,4 +45,4 @@ def create_learner(
     refuse_ineffective(layers, resolved)
     model = fresh_model(resolved, int(actions), TorchRandom(resolved.seed))
     model = replace(model, game_settings={name: values[name] for name in _INPUT if name in values})
-    return make_learner(model, resolved, resolved.seed)
+    return make_learner(model, with_able_backend(resolved, layers, model.architecture), resolved.seed)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nature_dqn.agent.backend import find_backend, quickest_backend
 from nature_dqn.environments.atari.names import canonical, unused_actions
 from nature_dqn.environments.gymnasium.opening import keeping_open
+from nature_dqn.network.architecture import Architecture
 from nature_dqn.network.catalogue import build_architecture
 from nature_dqn.parts import names_code
 from nature_dqn.parts.registered import registered_fingerprint
@@ -69,12 +70,21 @@ def plan_start(
     if not (settings.env or model) and (warning := unused_actions(settings.game, settings.action_set)):
         say(warning)
     find_backend(settings.backend)
-    if not model and not names_code(settings.network):
-        build_architecture(settings, 1)
+    if fitted:
+        settings = with_able_backend(settings, layers, fitted.architecture)
+    elif not names_code(settings.network):
+        settings = with_able_backend(settings, layers, build_architecture(settings, 1))
     record = _record(layers, task, settings)
     if model:  # the file under that name may change
         record.fingerprints["init"] = [model.checksum()[:8]]
     return Start(settings, record, fitted)
+
+
+def with_able_backend(settings: Settings, layers: list[Layer], architecture: Architecture) -> Settings:
+    """The filter backend gives way to Keras if it cannot run the network, unless the user named it."""
+    if settings.backend != "filter" or "backend" in choices_in(layers):
+        return settings
+    return replace(settings, backend=quickest_backend(architecture))
 
 
 def _resolved(
@@ -85,8 +95,6 @@ def _resolved(
         values["game"] = ""
     if model:
         settings, model = with_network(values, layers, model)
-        if settings.backend == "filter" and "backend" not in layered(*layers):  # only a preset named it
-            settings = replace(settings, backend=quickest_backend(model.architecture))
     else:
         settings = Settings(**with_support(values, choices_in(layers)))
     return settings if settings.env else canonical(settings), model
@@ -117,6 +125,7 @@ def _record(layers: list[Layer], task: TaskDefaults, settings: Settings) -> Reco
     unchosen = DEFAULTS | chosen_values([{"preset": preset_of(layers)}, *earlier], *task)
     # What an `init` file gave stays with the run, as a default does.
     values = DEFAULTS | chosen_values(layers, *task) if settings.init else asdict(settings)
+    values["backend"] = settings.backend  # it follows from the network, wherever that came from
     derived = [name for name in DECLARED if name not in chosen and values[name] != unchosen[name]]
     fingerprints = {setting: [checksum] for setting, checksum in fingerprints_of(settings).items()}
     if settings.env and "env" not in fingerprints and (checksum := registered_fingerprint(settings.env)):

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-from nature_dqn.errors import InputError
+from nature_dqn.errors import InputError, say
+from nature_dqn.machine.resources import has_visible_gpu
+from nature_dqn.runs.introduction import WAY_TO_A_GPU
 from nature_dqn.settings.config import Configs, config_paths
 from nature_dqn.storage.paths import StrPath, user_path
 from nature_dqn.sweeps.grid import plan_runs
@@ -64,7 +66,12 @@ def sweep(
     if out is None and not dry_run:
         raise InputError("--out is missing: name the folder of the runs")
     folder = None if out is None else user_path(out)
-    runs = plan_runs(folder, config_paths(config), keywords, hints or {}, options.final_episodes, trust)
+    wants_gpu = options.gpus > 0
+    runs = plan_runs(
+        folder, config_paths(config), keywords, hints or {}, options.final_episodes, trust, wants_gpu
+    )
+    if any(run.settings.backend == "filter" for run in runs) and (wants_gpu or has_visible_gpu()):
+        say(f"Runs on the filter backend leave the GPU idle. {WAY_TO_A_GPU}")
     if options.index >= len(runs):
         raise InputError(f"index must be from 0 to {len(runs) - 1}, not {options.index}")
     if options.index >= 0:

@@ -28,7 +28,7 @@ Log = dict[int, dict[str, float]]  # the columns at each step
 
 def repeat_original(layers: list[Layer], log_file: Path | None = None, trust: bool = False) -> Repetition:
     """Train with these changes to the 2015 settings, and compare at each logged step."""
-    start = plan_start(layers, {}, say, {"backend": "filter", "eval_every": 0}, trust=trust)
+    start = plan_start(layers, {}, say, {"eval_every": 0}, trust=trust)
     settings = start.settings
     game = settings.task
     log = _read_log(log_file or LOG, game)

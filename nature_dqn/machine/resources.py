@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -62,3 +63,8 @@ def _control_groups(controller: str) -> Iterator[Path]:
             group = Path(path.lstrip("/"))
             for level in (group, *group.parents):
                 yield _CGROUPS / controller / level
+
+
+def has_visible_gpu() -> bool:
+    """Whether an NVIDIA driver is installed, and the user has not hidden its devices."""
+    return bool(shutil.which("nvidia-smi")) and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nature_dqn.agent.backend import create_backend, find_backend
+from nature_dqn.agent.backend import create_backend, find_backend, quickest_backend
 from nature_dqn.arrays import Floats
 from nature_dqn.environments.atari.names import action_numbers
 from nature_dqn.errors import RunError
@@ -40,7 +40,8 @@ def _typical_value(entries: list[Entry]) -> float:
 class Imitation:
     def __init__(self, folders: Sequence[Path], settings: ImitationSettings) -> None:
         """Check the input and split the episodes."""
-        find_backend(settings.backend)
+        if settings.backend:
+            find_backend(settings.backend)
         require_free(Path(settings.out), "out")
         require_our_ending(settings.out)
         self._settings = settings
@@ -61,7 +62,7 @@ class Imitation:
         architecture = build_architecture(network, len(actions))
         self._architecture = replace(architecture, head=replace(architecture.head, policy=self._classifies))
         solver = SolverSettings(
-            backend=settings.backend,
+            backend=settings.backend or quickest_backend(self._architecture),
             threads=settings.threads,
             loss="cross-entropy" if self._classifies else "squared",
             loss_reduction="mean",

@@ -86,5 +86,5 @@ class ImitationSettings(Declared):
     holdout: float = setting(0.1, "Share of the episodes that are kept for testing.", high=0.99)
     buffer_steps: int = setting(50_000, "Steps that are in memory, and shuffled, at once: 7 kB each.", low=1)
     seed: int = setting(1, "One seed gives one result.")
-    backend: str = setting("filter", "filter or keras.")
+    backend: str = setting("", "filter or keras. Left out: filter, unless the network needs keras.")
     threads: int = threads_setting()

@@ -27,12 +27,8 @@ class Display(Progress):
         self._evaluation_step = 0
         self.opening = "warm-up", training.settings.learn_start
         if not quiet:
-            learner = training.agent.learner
-            has_own_loss = names_code(training.settings.loss)
-            suits_filter = quickest_backend(learner.architecture) == "filter" and not has_own_loss
-            lines = introduction(
-                training.settings, training.agent.steps, learner.backend.platform(), suits_filter
-            )
+            platform = training.agent.learner.backend.platform()
+            lines = introduction(training.settings, training.agent.steps, platform, _needs_keras(training))
             self.tell("\n".join([what_the_network_sees(training.game), *lines]))
 
     def show(self, event: Row | Tick) -> None:
@@ -70,6 +66,12 @@ class Display(Progress):
         if statistics.recent_q is not None:
             figures.append(f"Q {statistics.recent_q:.3f}")
         return "  ".join(figures)
+
+
+def _needs_keras(training: Training) -> str:
+    if quickest_backend(training.agent.learner.architecture) == "keras":
+        return "network"
+    return "loss" if names_code(training.settings.loss) else ""
 
 
 def _outcome(event: Evaluation) -> str:

@@ -2,15 +2,16 @@
 
 import math
 import os
-import shutil
 from collections.abc import Iterator
 
 from nature_dqn.environments.protocol import Environment
 from nature_dqn.errors import printable
+from nature_dqn.machine.resources import has_visible_gpu
 from nature_dqn.settings import Settings
 from nature_dqn.settings.changes import is_2015_agent
 
 PLATEAU_STEPS = 1_500_000  # of the 2015 program on Breakout and Pong
+WAY_TO_A_GPU = "To train on a GPU, add --backend keras."
 
 
 def what_the_network_sees(game: Environment) -> str:
@@ -36,16 +37,22 @@ def what_the_network_sees(game: Environment) -> str:
 
 
 def introduction(
-    settings: Settings, steps_done: int, platform: dict[str, str], suits_filter: bool = True
+    settings: Settings, steps_done: int, platform: dict[str, str], needs_keras: str = ""
 ) -> Iterator[str]:
+    """`needs_keras` is what the filter backend could not run: the network, the loss, or nothing."""
     device = platform.get("device", "cpu")
     threads = "1 thread" if settings.thread_count == 1 else f"{settings.thread_count} threads"
     where = f"the CPU, with {threads}" if device == "cpu" else device
-    yield f"The {settings.backend} backend is running on {where}."
+    reason = f" The {needs_keras} needs Keras." if needs_keras and settings.backend == "keras" else ""
+    yield f"The {settings.backend} backend is running on {where}.{reason}"
+    if settings.backend == "filter" and has_visible_gpu():
+        yield f"There is an NVIDIA driver, which this backend does not use. {WAY_TO_A_GPU}"
+    elif settings.backend == "filter" and os.environ.get("KERAS_BACKEND"):
+        yield "KERAS_BACKEND has no effect without --backend keras."
     if settings.backend == "keras" and device == "cpu":
-        if _has_visible_gpu():
+        if has_visible_gpu():
             yield f"There is an NVIDIA driver, but {platform['framework']} loaded no GPU: see docs/sweeps.md."
-        if suits_filter:
+        if not needs_keras:
             yield "On a CPU, --backend filter is the same agent, several times faster."
     if settings.env and settings.max_reward == math.inf and settings.preset != "control":
         yield "Outside Atari, a preset's clamping of rewards, no-op starts and repeated actions are off."
@@ -62,7 +69,3 @@ def introduction(
             f"Expect the score to stay near that of random play for about {PLATEAU_STEPS:,} steps, as the "
             "2015 program's did. Q starts to move much sooner."
         )
-
-
-def _has_visible_gpu() -> bool:
-    return bool(shutil.which("nvidia-smi")) and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")

@@ -220,7 +220,11 @@ class NetworkSettings(Declared):
 class SolverSettings(Declared):
     """The backend, the loss and the optimizer."""
 
-    backend: str = setting("keras", "keras (the reference; uses a GPU) or filter (fastest on a CPU).")
+    backend: str = setting(
+        "filter",
+        "filter (fastest on a CPU) or keras (the reference; uses a GPU). Left out: filter, unless the "
+        "network or the loss needs keras.",
+    )
     threads: int = threads_setting()
     float64: bool = setting(False, "Compute in double precision.")
     loss: str = setting(

@@ -48,6 +48,11 @@ def completed(values: Layer) -> Settings:
     return Settings(**PRESETS[values["preset"]].former | values)
 
 
+def former_backend(preset: str) -> str:
+    """Return the backend that the releases took when the user named none."""
+    return str(PRESETS[preset].values.get("backend", "keras"))
+
+
 def refuse_contradiction(settings: Settings) -> None:
     """No release took Atari's settings with an env, so someone has edited those in."""
     if not settings.env:
@@ -67,7 +72,7 @@ def inferred_record(settings: Settings, platforms: Sequence[dict[str, Any]] = ()
     usual = usual_values(settings, settings.preset)
     if settings.env:
         usual |= {"pool": "max", "action_mask": False}
-    former = usual | PRESETS[settings.preset].former
+    former = usual | {"backend": former_backend(settings.preset)} | PRESETS[settings.preset].former
     if settings.protocol not in (usual["protocol"], former["protocol"]):
         usual |= PROTOCOLS[settings.protocol].training
     departing = [

@@ -23,6 +23,7 @@ class Begun(NamedTuple):
         record = self.run.record
         left_out = {*record.chosen, *record.derived, *CHANGEABLE, *(name for name, _ in named_code(values))}
         defaults = {name: value for name, value in values.items() if name not in left_out}
+        defaults["backend"] = values["backend"]
         # Version 0.2 took the usual support without asking.
         support: Layer = {name: values[name] for name in ("v_min", "v_max") if name in record.chosen}
         return [EarlierChoices({} if self.run.has_record else support, None), EarlierDefaults(defaults, None)]
@@ -42,6 +43,15 @@ class Begun(NamedTuple):
                     f"The {setting} has changed since some runs began. Finished ones stay as they are, and a "
                     "report does not count them as seeds of the new one."
                 )
+
+
+def was_begun_on_keras(out: Path) -> bool:
+    """Whether the sweep has runs from a version that took Keras when no backend was named."""
+    runs = (begun.run for path in out.glob(f"*/{SETTINGS}") if (begun := begun_run(path.parent)))
+    return any(
+        run.settings.backend == "keras" and "backend" not in (*run.record.chosen, *run.record.derived)
+        for run in runs
+    )
 
 
 def begun_run(folder: Path) -> Begun | None:

@@ -16,10 +16,11 @@ from nature_dqn.parts.part import arguments_text
 from nature_dqn.runs.folder import folder_name
 from nature_dqn.settings.config import Config, RunConfig, layers_of, read_config
 from nature_dqn.settings.importing import with_parts_imported
-from nature_dqn.settings.resolve import DEFAULTS, FromRun, Layer, layered
+from nature_dqn.settings.released import former_backend
+from nature_dqn.settings.resolve import DEFAULTS, EarlierDefaults, FromRun, Layer, layered, preset_of
 
 from .axes import VARIANTS, checked_grid
-from .begun import begun_run
+from .begun import begun_run, was_begun_on_keras
 from .planned import Planned, packed
 
 MOST_RUNS = 10_000
@@ -33,6 +34,7 @@ def plan_runs(
     hints: dict[str, Any],
     final_episodes: int,
     trust: bool = False,
+    wants_gpu: bool = False,
 ) -> list[Planned]:
     """A later file or a flag replaces an earlier file's value or axis. A variant's settings come last."""
     configs = [*(read_config(grid, checked_grid) for grid in grids), checked_grid(flags)]
@@ -45,6 +47,8 @@ def plan_runs(
     if count > MOST_RUNS:
         raise InputError(f"the grid has {count:,} runs, and a sweep takes at most {MOST_RUNS:,}")
 
+    # A report would not count runs on different backends as seeds of one group.
+    stays_on_keras = out is not None and was_begun_on_keras(out)
     runs: dict[str, Planned] = {}
     with keeping_open():  # each environment is opened once, to look at it
         for variant, each in with_variants.items():
@@ -57,6 +61,8 @@ def plan_runs(
                 begun = begun_run(folder) if out else None
                 if begun:
                     layers = [*begun.layers, *layers]
+                elif wants_gpu or (stays_on_keras and former_backend(preset_of(layers)) == "keras"):
+                    layers = [EarlierDefaults({"backend": "keras"}, None), *layers]
                 settings, record, _ = plan_start(layers, hints, lambda note: None, trust=trust)
                 if begun:
                     begun.require_same(settings, record)

@@ -18,7 +18,9 @@ class SweepOptions(Declared):
     index: int = setting(-1, "Do only the run with this number, counted from 0. -1: all.", low=-1)
     ray: str = setting("", "The address of a Ray cluster to run on, or auto.")
     cpus: int = setting(0, "CPUs that a run asks of Ray. 0: its threads, or one.", needs=_RAY)
-    gpus: float = setting(0.0, "GPUs that a run asks of Ray; 0.25 puts four runs on one.", needs=_RAY)
+    gpus: float = setting(
+        0.0, "GPUs that a run asks of Ray; 0.25 puts four runs on one. It chooses Keras.", needs=_RAY
+    )
     memory: float = setting(0.0, "GB that a run asks of Ray. 0: estimated from its replay.", needs=_RAY)
     node_wait: float = setting(
         900.0, "Seconds to wait for the cluster to start a node that fits.", needs=_RAY

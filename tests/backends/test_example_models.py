@@ -33,7 +33,7 @@ def example(name):
 
 def started(function, shape, **settings):
     model = model_from_function(function, "example:network", shape, Head(2), vectors=shape[1] == 1)
-    backend = create_backend(model.architecture, SolverSettings(**settings))
+    backend = create_backend(model.architecture, SolverSettings(backend="keras", **settings))
     backend.set_weights(model.weights)
     backend.set_weights(model.weights, "target")
     return model, backend

@@ -40,7 +40,7 @@ def chain(shape, *chain_layers):
 
 
 def started(model, **settings):
-    backend = create_backend(model.architecture, SolverSettings(**settings))
+    backend = create_backend(model.architecture, SolverSettings(backend="keras", **settings))
     backend.set_weights(model.weights)
     backend.set_weights(model.weights, "target")
     return backend

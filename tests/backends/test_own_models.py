@@ -67,7 +67,7 @@ def made(function, seed=0, head=Head(3)):  # noqa: B008
 
 
 def started(model, **settings):
-    backend = create_backend(model.architecture, SolverSettings(**settings))
+    backend = create_backend(model.architecture, SolverSettings(backend="keras", **settings))
     backend.set_weights(model.weights)
     backend.set_weights(model.weights, "target")
     return backend
@@ -237,14 +237,16 @@ def test_keras_never_sees_a_config_with_a_part_that_is_not_allowed(stock, part, 
     config["config"]["layers"][1]["config"]["activation"] = part
     monkeypatch.setattr(keras.Model, "from_config", lambda config: pytest.fail("Keras saw it"))
     with pytest.raises(InputError, match="holds code, names a file or is not part of Keras"):
-        create_backend(replace(stock.architecture, config=json.dumps(config)), SolverSettings())
+        create_backend(
+            replace(stock.architecture, config=json.dumps(config)), SolverSettings(backend="keras")
+        )
 
 
 def test_a_config_of_too_many_weights_is_refused_before_they_are_made():
     architecture = made(sequential).architecture
     config = architecture.config.replace('"units": 8', '"units": 1000000000')
     with pytest.raises(InputError, match="over the limit"):
-        create_backend(replace(architecture, config=config), SolverSettings())
+        create_backend(replace(architecture, config=config), SolverSettings(backend="keras"))
 
 
 class Unseeded(layers.Layer):

@@ -20,8 +20,7 @@ from nature_dqn.settings import resolve
 
 
 def test_the_command_fills_a_run_folder_quietly(tmp_path):
-    settings = {name: value for name, value in SMALL.items() if name != "backend"}
-    result = run_command("train", *flags(settings), "--json", cwd=tmp_path)
+    result = run_command("train", *flags(SMALL | {"backend": "keras"}), "--json", cwd=tmp_path)
     assert result.returncode == 0
     run = tmp_path / json.loads(result.stdout)["folder"]
     assert run == tmp_path / "runs" / "breakout-nature-seed1"
@@ -84,10 +83,12 @@ def test_the_best_network_is_that_of_the_best_evaluation(tmp_path):
 def test_the_2015_agent_says_what_to_expect(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("shutil.which", lambda name: name)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    text = "\n".join(introduction(resolve(threads=2), 0, {"device": "cpu", "framework": "tensorflow"}))
+    text = "\n".join(
+        introduction(resolve(backend="keras", threads=2), 0, {"device": "cpu", "framework": "tensorflow"})
+    )
     for words in ("the CPU, with 2 threads", "loaded no GPU", "--backend filter", "about 1,500,000 steps"):
         assert words in text
-    assert list(introduction(resolve(double=True), 0, {"device": "H100"})) == [
+    assert list(introduction(resolve(backend="keras", double=True), 0, {"device": "H100"})) == [
         "The keras backend is running on H100."
     ]
     assert "--epsilon-start 0.1" in "".join(introduction(resolve(init="x"), 0, {"device": "H100"}))

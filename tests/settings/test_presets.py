@@ -42,7 +42,7 @@ def test_what_the_convolutions_give(preset, features):
 
 @pytest.mark.parametrize("file", RELEASED, ids=lambda file: file.stem)
 def test_released_settings_mean_what_they_meant(file):
-    stored, now = asdict(resolve(file)), asdict(resolve(preset=file.stem))
+    stored, now = asdict(resolve(file)), asdict(resolve(preset=file.stem, backend="keras"))
     assert tomllib.loads(file.read_text()).items() <= stored.items()
     assert (stored["protocol"], stored["conv_gradient_factor"]) == ("2015", 1)
     assert {name: stored[name] for name in stored if stored[name] != now[name]} == PRESETS[file.stem].former

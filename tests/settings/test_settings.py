@@ -13,7 +13,7 @@ from nature_dqn.settings.resolve import DECLARED
 
 PAPER = {
     "game": "breakout",
-    "backend": "keras",
+    "backend": "filter",
     "steps": 50_000_000,
     "action_repeat": 4,
     "pool": "max",
