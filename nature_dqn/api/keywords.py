@@ -29,6 +29,7 @@ class LearnerKeywords(TypedDict, total=False):
     network: Part | int | Sequence[int]
     padding: Number
     filler: str
+    filler_gain: Number
     filler_std: Number
     dueling: bool
     distributional: bool
@@ -125,6 +126,7 @@ class TrainKeywords(LearnerKeywords, total=False):
     prioritized: bool
     priority_alpha: Number
     beta_start: Number
+    beta_end: Number
     beta_steps: Number
 
 

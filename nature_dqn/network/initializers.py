@@ -31,11 +31,14 @@ def initial_weights(architecture: Architecture, settings: Settings, rng: TorchRa
             return uniform(bound, parameter.shape)  # Torch7's default, for biases too
         if parameter.is_bias:
             return np.zeros(parameter.shape)
+        gain = settings.filler_gain
         if settings.filler == "he":
-            return rng.normal(math.sqrt(2) * bound, parameter.shape)
+            return gain * rng.normal(math.sqrt(2) * bound, parameter.shape)
+        if settings.filler == "lecun":  # a variance of 1 / fan-in
+            return gain * uniform(math.sqrt(3) * bound, parameter.shape)
         if settings.filler == "xavier":
             outputs, inputs, *kernel = parameter.shape
-            return uniform(math.sqrt(6 / ((inputs + outputs) * math.prod(kernel))), parameter.shape)
+            return gain * uniform(math.sqrt(6 / ((inputs + outputs) * math.prod(kernel))), parameter.shape)
         if parameter.layer in architecture.layer_names:
             return rng.normal(settings.filler_std, parameter.shape)
         return uniform(math.sqrt(3) * bound, parameter.shape)  # Caffe's xavier, for the head

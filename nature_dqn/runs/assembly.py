@@ -85,7 +85,7 @@ def make_replay(settings: Settings, rng: TorchRandom) -> Replay:
     built_in: Function = uniform
     if settings.prioritized:
         built_in = PrioritizedSampler(
-            memory, rng, settings.priority_alpha, settings.beta_start, settings.beta_steps
+            memory, rng, settings.priority_alpha, settings.beta_start, settings.beta_end, settings.beta_steps
         )
     elif not settings.replay:
         built_in = latest_transitions

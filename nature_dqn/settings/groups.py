@@ -180,9 +180,15 @@ class NetworkSettings(Declared):
     filler: str = setting(
         "own",
         "The weight initializer: the network's own (Torch7's, or Caffe's for mario and simple), He's "
-        "gaussian, or Xavier's uniform.",
-        choices=("own", "he", "xavier"),
+        "gaussian, Xavier's uniform, or LeCun's uniform.",
+        choices=("own", "he", "xavier", "lecun"),
         needs={**_FRESH_WEIGHTS, "network": (BUILT_IN,)},
+    )
+    filler_gain: float = setting(
+        1.0,
+        "Factor on the weights that he, xavier or lecun draws.",
+        positive=True,
+        needs={**_FRESH_WEIGHTS, "network": (BUILT_IN,), "filler": ("he", "xavier", "lecun")},
     )
     filler_std: float = setting(
         0.01,
@@ -382,10 +388,11 @@ class ReplaySettings(Declared):
     )
     priority_alpha: float = setting(0.5, "Exponent on the error.", high=1, needs={"prioritized": True})
     beta_start: float = setting(
-        0.4, "First exponent of the importance weights. It rises to 1.", high=1, needs={"prioritized": True}
+        0.4, "First exponent of the importance weights. 0: no weights.", high=1, needs={"prioritized": True}
     )
+    beta_end: float = setting(1.0, "Its last value.", high=1, needs={"prioritized": True})
     beta_steps: int = setting(
-        50_000_000, "Steps of that rise, counted from learn_start.", low=1, needs={"prioritized": True}
+        50_000_000, "Steps of its linear rise, counted from learn_start.", low=1, needs={"prioritized": True}
     )
 
     def __post_init__(self) -> None:

@@ -1,5 +1,6 @@
 """Named recipes: each is the settings in which it departs from the 2015 agent."""
 
+import math
 from typing import Any, NamedTuple
 
 
@@ -31,7 +32,30 @@ _RAINBOW = {
     "epsilon_start": 0,
     "epsilon_end": 0,
 }
-_AS_IN_2015 = "The screen, the padding and the action sets are 2015's."
+_AS_IN_2015 = "The screen, the padding, the action sets and what follows a lost life are 2015's."
+# What the agents of google/dopamine (5873f54) share.
+_DOPAMINE = {
+    "protocol": "sticky",
+    "eval_epsilon": 0.001,
+    "action_set": "ale",
+    "grey": "ale",
+    "resize": "area",
+    "network": "32x8/4same,64x4/2same,64x3same,512",
+    "loss_reduction": "mean",
+    "learn_start": 20_000,
+    "target_every": 8_000,
+    "epsilon_end": 0.01,
+    "epsilon_steps": 250_000,
+}
+_DOPAMINE_DISTRIBUTIONAL = {
+    **_DOPAMINE,
+    "filler": "lecun",
+    "filler_gain": math.sqrt(1 / math.sqrt(3)),  # Dopamine multiplies the variance by 1 / sqrt(3)
+    "optimizer": "adam",
+}
+_AT_THE_CAP = "At the frame cap the agent bootstraps."
+_TENSORFLOWS_ADAM = "Adam's epsilon is added after the bias correction, not before it."
+_SMALLEST_PRIORITY = "A loss has 1e-6 added to make its priority, not 1e-10."
 
 PRESETS = {
     "nature": Preset(
@@ -73,8 +97,9 @@ PRESETS = {
     ),
     "prioritized": Preset(
         "Schaul et al. 2016, Prioritized experience replay, with dqn_zoo's values",
-        "The proportional variant, with no uniform share. Each action has its own output bias, and "
-        f"evaluation's ε is 0.001, not 0.01. {_AS_IN_2015}",
+        "The proportional variant, with no uniform share. The TD error is clipped before it is weighted, not "
+        "after. Each action has its own output bias, and evaluation's ε is 0.001, not 0.01. "
+        f"{_AS_IN_2015}",
         {
             **_TUNED_DOUBLE,
             "prioritized": True,
@@ -107,9 +132,10 @@ PRESETS = {
     "rainbow": Preset(
         "Hessel et al. 2018, Rainbow: combining improvements in deep reinforcement learning, with dqn_zoo's "
         "values",
-        "Noise is drawn once an update, the two streams share their input noise, and evaluation has ε = "
-        "0.001 instead of noise. Priorities are the cross-entropy, with no uniform share. Adam's epsilon is "
-        f"1.5e-4, not 1.5625e-4. {_AS_IN_2015}",
+        "Noise is drawn once an update and is not truncated at 2, the two streams share their input noise, "
+        "and evaluation has ε = 0.001 instead of noise. The output layers' biases have a mean as well as "
+        "noise. Priorities are the cross-entropy, with no uniform share. Adam's epsilon is 1.5e-4, not "
+        f"1.5625e-4. {_AS_IN_2015}",
         _RAINBOW,
         former={"protocol": "2015", "noisy_sigma": 0.5, "max_grad_norm": 0},
     ),
@@ -134,21 +160,54 @@ PRESETS = {
     ),
     "dopamine": Preset(
         "Castro et al. 2018, Dopamine: its DQN for TensorFlow",
-        "RMSProp's mean square starts at 0, not 1. At the frame cap the agent bootstraps.",
+        f"RMSProp's mean square starts at 0, not 1. {_AT_THE_CAP}",
+        {**_DOPAMINE, "filler": "xavier", "rms_epsilon": 1e-5},
+    ),
+    "dopamine-adam": Preset(
+        "Castro et al. 2018, Dopamine: its DQN for JAX, with Adam and the squared loss",
+        _AT_THE_CAP,
         {
-            "protocol": "sticky",
-            "eval_epsilon": 0.001,
-            "action_set": "ale",
-            "grey": "ale",
-            "resize": "area",
-            "network": "32x8/4same,64x4/2same,64x3same,512",
+            **_DOPAMINE,
             "filler": "xavier",
-            "loss_reduction": "mean",
-            "rms_epsilon": 1e-5,
-            "learn_start": 20_000,
-            "target_every": 8_000,
-            "epsilon_end": 0.01,
-            "epsilon_steps": 250_000,
+            "loss": "squared",
+            "optimizer": "adam",
+            "learning_rate": 6.25e-5,
+            "adam_epsilon": 1.5e-4 / 2,  # as our squared loss is half of Dopamine's
+        },
+    ),
+    "dopamine-c51": Preset(
+        "Castro et al. 2018, Dopamine: its C51 for TensorFlow",
+        f"{_TENSORFLOWS_ADAM} {_AT_THE_CAP}",
+        {**_DOPAMINE_DISTRIBUTIONAL, "distributional": True, "adam_epsilon": 0.01 / 32},
+    ),
+    "dopamine-rainbow": Preset(
+        "Castro et al. 2018, Dopamine: its Rainbow for TensorFlow, which is C51 with 3-step returns and "
+        "priorities",
+        f"{_TENSORFLOWS_ADAM} {_SMALLEST_PRIORITY} {_AT_THE_CAP}",
+        {
+            **_DOPAMINE_DISTRIBUTIONAL,
+            "distributional": True,
+            "n_step": 3,
+            "prioritized": True,
+            "beta_start": 0.5,
+            "beta_end": 0.5,
+            "learning_rate": 6.25e-5,
+            "adam_epsilon": 1.5e-4,
+        },
+    ),
+    "dopamine-qr": Preset(
+        "Castro et al. 2018, Dopamine: its QR-DQN for JAX, with 3-step returns and priorities",
+        f"{_SMALLEST_PRIORITY} {_AT_THE_CAP}",
+        {
+            **_DOPAMINE_DISTRIBUTIONAL,
+            "quantiles": 200,
+            "n_step": 3,
+            "prioritized": True,
+            # Dopamine finds importance weights only after the update, so they change just the loss it logs.
+            "beta_start": 0,
+            "beta_end": 0,
+            "learning_rate": 5e-5,
+            "adam_epsilon": 0.01 / 32,
         },
     ),
     "caffe": Preset(

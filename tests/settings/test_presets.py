@@ -24,12 +24,18 @@ RELEASED = sorted((DATA / "formats" / "presets_v1").glob("*.toml"))
         ("rainbow", 0.00025 / 4, 1.5e-4, 32_000, 20_000, 10),
         ("der", 0.0001, 1.5e-4, 8_000, 1_600, 10),
         ("dopamine", 0.00025, 1e-5, 32_000, 20_000, 0),
+        ("dopamine-adam", 6.25e-5, 0.00015, 32_000, 20_000, 0),
+        ("dopamine-c51", 0.00025, 0.0003125, 32_000, 20_000, 0),
+        ("dopamine-rainbow", 0.0000625, 0.00015, 32_000, 20_000, 0),
+        ("dopamine-qr", 0.00005, 0.0003125, 32_000, 20_000, 0),
     ],
 )
 def test_values_in_their_authors_units(preset, rate, epsilon, target_frames, start, norm):
     """All of these authors average the loss, and RMSProp's epsilon scales with the gradient's square."""
     ours = resolve(preset=preset)
     scale = 1 if ours.averages_loss else ours.batch_size
+    if ours.loss == "squared":  # ours is half of the squared error
+        scale /= 2
     own_epsilon = ours.adam_epsilon / scale if ours.optimizer == "adam" else ours.rms_epsilon / scale**2
     assert (ours.learning_rate, own_epsilon, ours.max_grad_norm) == pytest.approx((rate, epsilon, norm))
     assert (4 * ours.target_every, ours.learn_start, ours.frame_cap) == (target_frames, start, 108_000)

@@ -26,12 +26,14 @@ class PrioritizedSampler:
         rng: TorchRandom,
         alpha: float,
         beta_start: float,
+        beta_end: float,
         beta_steps: int,
     ) -> None:
         self._memory = memory
         self._rng = rng
         self._alpha = alpha
         self._beta_start = beta_start
+        self._beta_end = beta_end
         self._beta_steps = beta_steps
         self._tree = SumTree(memory.capacity)
         self._known = range(0)  # the slots that the tree describes
@@ -42,7 +44,8 @@ class PrioritizedSampler:
         share = self._tree.total / batch_size
         leaves = self._tree.find((np.arange(batch_size) + self._rng.random(batch_size)) * share)
         ids = self._known.start + (leaves - self._known.start) % self._memory.capacity
-        beta = self._beta_start + (1 - self._beta_start) * min(1, elapsed / self._beta_steps)
+        progress = min(1, elapsed / self._beta_steps)
+        beta = self._beta_start + (self._beta_end - self._beta_start) * progress
         return ids, importance_weights(self._tree.leaves[leaves], beta)
 
     def _catch_up(self) -> None:
