@@ -72,17 +72,24 @@ def smoothed_evaluations(runs: list[LoggedRun]) -> list[Curve]:
 def training_scores(runs: list[LoggedRun]) -> list[Curve]:
     """Average the games that end in each of equal windows, the same for all runs."""
     width = math.ceil(max([1, *(step for run in runs for step, _ in run.last_games(1))]) / TRAINING_POINTS)
+    return [_by_frames(run, _mean_scores(run, width)) for run in runs]
 
-    def windows(run: LoggedRun) -> Curve:
-        totals = defaultdict[int, float](float)
-        counts = Counter[int]()
-        for step, score in run.column(EPISODES, "score"):
-            end = math.ceil(step / width) * width
-            totals[end] += score
-            counts[end] += 1
-        return _by_frames(run, {end: totals[end] / counts[end] for end in totals})
 
-    return [windows(run) for run in runs]
+def whole_windows(run: LoggedRun, frames: int) -> Curve:
+    """Average the games that end in each window of so many frames, up to the last that the run completed."""
+    means = _mean_scores(run, frames, run.settings.action_repeat)
+    return {end: mean for end, mean in means.items() if end <= run.steps * run.settings.action_repeat}
+
+
+def _mean_scores(run: LoggedRun, width: int, per_step: int = 1) -> dict[int, float]:
+    """Return the mean score by the window's end. Both are counted in steps, times `per_step`."""
+    totals = defaultdict[int, float](float)
+    counts = Counter[int]()
+    for step, score in run.column(EPISODES, "score"):
+        end = math.ceil(step * per_step / width) * width
+        totals[end] += score
+        counts[end] += 1
+    return {end: totals[end] / counts[end] for end in totals}
 
 
 def layer_figures(runs: list[LoggedRun], column: str) -> list[Curve]:

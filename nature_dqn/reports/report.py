@@ -1,14 +1,14 @@
 """Writes a report: one page, and its figures and tables as files."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from nature_dqn.errors import printable, say
 from nature_dqn.pages.outputs import OutputFolder
-from nature_dqn.pages.page import PAGE, page_files
+from nature_dqn.pages.page import PAGE, Drawing, page_files
 from nature_dqn.published.others import SOURCES
 
+from .agreement import agreement_drawing, agreement_table, comparisons_of
 from .curve_figures import curve_drawings
 from .groups import grouped, relabelled
 from .score_figures import score_drawings
@@ -33,7 +33,10 @@ def write_report(
     for reason in left_out:
         say(printable(reason))
     series = [one for number, group in enumerate(groups) for one in series_of(group, number)]
+    comparisons = comparisons_of(groups)
     tables = [scores_table(series), aggregates_table(series), groups_table(groups), runs_table(groups)]
+    if comparisons:
+        tables.append(agreement_table(groups, comparisons))
     tables = [table._replace(left_out=tuple(left_out)) for table in tables]
     sources = [source for source in SOURCES if source in sources or "all" in sources]
     table_files = {
@@ -44,9 +47,17 @@ def write_report(
     folder = OutputFolder(out, "report")
     folder.check([PAGE, *table_files])
     footnotes = footnotes_of(tables)
+
+    def drawings() -> Iterator[Drawing]:
+        """A figure has the page's style and layout only if it is drawn when the page asks for it."""
+        yield agreement_drawing(groups, comparisons)
+        yield from curve_drawings(groups, sources)
+        yield from score_drawings(series)
+        yield task_drawing(series)
+
     files = page_files(
         "reports/page.html",
-        chain(curve_drawings(groups, sources), score_drawings(series), [task_drawing(series)]),
+        drawings(),
         tables=[(table, for_reading(table, footnotes)) for table in tables if table.rows],
         footnotes=footnotes,
         left_out=left_out,
