@@ -11,7 +11,7 @@ from . import normalization, pointwise, products, team
 from .patches import distinct_pairs, distinct_windows
 from .picture import Picture
 from .simd import aligned_empty
-from .stages import ACTIVATE, ADD_BACK, BACK_ALONE, DEACTIVATE, MULTIPLY, MULTIPLY_BACK, Work, run
+from .stages import ACTIVATE, ADD_BACK, BACK_ALONE, DEACTIVATE, MULTIPLY, MULTIPLY_BACK, run
 
 SMALLEST_TASK = 16_384  # values; with fewer, handing a task over takes longer than doing it
 
@@ -33,12 +33,12 @@ def forward(layer: Any, parameters: Floats, bottom: Picture, board: Ints) -> Pic
     empty = sums[:0]
     top = Picture(sums, empty, live, grid, pairs, sums, empty)
     tasks = _tasks(board, taps * sums.size)
-    run(Work(MULTIPLY, tasks, layer, parameters, bottom, top, patches, parameters), board)
+    run(MULTIPLY, tasks, layer, parameters, bottom, top, patches, parameters, board)
 
     if layer.scale:
         data = normalization.forward(layer, parameters, sums)
         top = Picture(data, empty, live, grid, pairs, sums, np.empty((2, size), sums.dtype))
-    run(Work(ACTIVATE, _tasks(board, sums.size), layer, parameters, bottom, top, patches, parameters), board)
+    run(ACTIVATE, _tasks(board, sums.size), layer, parameters, bottom, top, patches, parameters, board)
     return top
 
 
@@ -50,7 +50,7 @@ def backward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, boar
     """
     no_patches = top.pairs[2][:0]
     tasks = _tasks(board, top.diff.size)
-    run(Work(DEACTIVATE, tasks, layer, parameters, bottom, top, no_patches, parameters), board)
+    run(DEACTIVATE, tasks, layer, parameters, bottom, top, no_patches, parameters, board)
     if layer.scale:
         normalization.backward(layer, parameters, top.sums, top.diff, top.norm_diffs)
     if not layer.bottom:  # the frames need none
@@ -59,10 +59,10 @@ def backward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, boar
     found = aligned_empty(products.place_of_tap(top.pairs, taps, bottom.diff.shape[1]), parameters)
     tasks = _tasks(board, found.size)
     if tasks == 1:
-        run(Work(BACK_ALONE, 1, layer, parameters, bottom, top, no_patches, found), board)
+        run(BACK_ALONE, 1, layer, parameters, bottom, top, no_patches, found, board)
         return
-    run(Work(MULTIPLY_BACK, taps, layer, parameters, bottom, top, no_patches, found), board)
-    run(Work(ADD_BACK, tasks, layer, parameters, bottom, top, no_patches, found), board)
+    run(MULTIPLY_BACK, taps, layer, parameters, bottom, top, no_patches, found, board)
+    run(ADD_BACK, tasks, layer, parameters, bottom, top, no_patches, found, board)
 
 
 @inlined

@@ -7,9 +7,9 @@ So a layer has one output row for each distinct window, and one product for each
 import numpy as np
 
 from nature_dqn.arrays import Array, Ints
-from nature_dqn.machine.compiling import inlined, kernel
+from nature_dqn.machine.compiling import borrowing_kernel, inlined, kernel
 
-from .simd import element
+from .simd import element, lowest_bit
 
 
 @kernel
@@ -33,9 +33,31 @@ def distinct_windows(pictures: Array, height: int, width: int, down: int, across
     table = np.full(1 << bits, -1, np.int32)
     changes = np.ones((3, area), pictures.dtype)
     planes = pictures.reshape(count, depth, area)
+    found = _number(planes, full_width, (height, width), (down, across), offsets, table, changes, numbers, windows)
+    return numbers, windows[:found]
+
+
+@borrowing_kernel
+def _number(
+    planes: Array,
+    full_width: int,
+    window: tuple[int, int],
+    stride: tuple[int, int],
+    offsets: Ints,
+    table: Ints,
+    changes: Array,
+    numbers: Ints,
+    windows: Array,
+) -> int:
+    """Fill `numbers` and the start of `windows`, by a hash table. Return how many windows are distinct."""
+    count, depth, area = planes.shape
+    _, rows, columns = numbers.shape
+    height, width = window
+    down, across = stride
+    bits = lowest_bit(len(table))
     found = 0
     for n in range(count):
-        if n:
+        if n and rows * columns > 1:
             _find_changes(planes[n - 1], planes[n], height, width, full_width, changes)
         for y in range(rows):
             for x in range(columns):
@@ -44,13 +66,13 @@ def distinct_windows(pictures: Array, height: int, width: int, down: int, across
                     numbers[n, y, x] = numbers[n - 1, y, x]
                     continue
                 hash = 0
-                for tap in range(taps):
-                    value = element(pictures, n * depth * area + corner + element(offsets, tap))
+                for tap in range(len(offsets)):
+                    value = element(planes, n * depth * area + corner + element(offsets, tap))
                     windows[np.uint64(found), np.uint64(tap)] = value
                     hash = (hash + value) * 0x2545F4914F6CDD1D
                 numbers[n, y, x] = number = _look_up(table, hash >> (64 - bits), windows, found)
                 found += number == found
-    return numbers, windows[:found]
+    return found
 
 
 @inlined
@@ -71,7 +93,7 @@ def _look_up(table: Ints, slot: int, windows: Array, new: int) -> int:
         slot += 1
 
 
-@kernel
+@borrowing_kernel
 def _find_changes(
     before: Array, after: Array, height: int, width: int, full_width: int, changes: Array
 ) -> None:
@@ -91,7 +113,7 @@ def _find_changes(
         _merge(in_window, in_column[column:])
 
 
-@kernel
+@borrowing_kernel
 def _merge(total: Array, part: Array) -> None:
     for i in range(len(part)):
         total[i] |= part[i]

@@ -66,8 +66,9 @@ def tiles_of(layer: Any, flat: Floats) -> Floats:
 
 
 @kernel
-def live_inputs(layer: Any, bottom: Picture) -> Ints:
+def live_inputs(layer: Any, live: Ints) -> Ints:
+    """Return the bottom's `live`, without the channels that the layer does not read."""
     first, stop = layer.reads
     if stop - first == layer.tiles[2]:
-        return bottom.live
-    return pointwise.only_channels(bottom.live, first, stop)
+        return live
+    return pointwise.only_channels(live, first, stop)

@@ -10,7 +10,7 @@ An output is summed in one fixed order, so it depends neither on the rest of the
 import numpy as np
 
 from nature_dqn.arrays import Floats, Ints
-from nature_dqn.machine.compiling import inlined, kernel
+from nature_dqn.machine.compiling import borrowing_kernel, inlined, kernel
 
 from .pointwise import mark_nonzero
 from .simd import (
@@ -55,7 +55,7 @@ def _live_in_any(live: Ints, four: Four, word: int) -> int:
     return first | second
 
 
-@inlined
+@borrowing_kernel
 def _multiply(
     inputs: Floats,
     live: Ints,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nature_dqn.arrays import Array, Floats, Ints
-from nature_dqn.machine.compiling import inlined, kernel
+from nature_dqn.machine.compiling import borrowing_kernel, inlined, kernel
 
 from . import pointwise, products, team
 from .patches import distinct_pairs
@@ -29,9 +29,20 @@ class Work(NamedTuple):
     products: Floats  # of each pair's diff and the transposed weights; only going back
 
 
-@kernel
-def run(work: Work, board: Ints) -> None:
-    """Do a stage, with whoever is at the board."""
+@borrowing_kernel
+def run(
+    kind: int,
+    tasks: int,
+    layer: Any,
+    parameters: Floats,
+    bottom: Picture,
+    top: Picture,
+    patches: Ints,
+    found: Floats,
+    board: Ints,
+) -> None:
+    """Do a stage, with whoever is at the board. `Work` explains the arguments."""
+    work = Work(kind, tasks, layer, parameters, bottom, top, patches, found)
     if not len(board) or work.tasks == 1:
         for task in range(work.tasks):
             _do(work, task)
@@ -46,6 +57,11 @@ def help(board: Ints, layers: Array, parameters: Floats) -> None:
     """Take tasks from the board until its pass is over. The other arguments only give `Work` its types."""
     picture = empty_picture(parameters)
     like = Work(0, 0, layers[0], parameters, picture, picture, np.zeros((0, 0), np.int32), parameters)
+    _take_tasks(board, like)
+
+
+@borrowing_kernel
+def _take_tasks(board: Ints, like: Work) -> None:
     fetch_and_add(board, team.HELPERS, 1)
     stage = team.next_stage(board, 0)
     while stage:
@@ -56,7 +72,7 @@ def help(board: Ints, layers: Array, parameters: Floats) -> None:
     fetch_and_add(board, team.HELPERS, -1)
 
 
-@kernel
+@borrowing_kernel
 def _do_claimed(work: Work, board: Ints, stage: int, task: int) -> None:
     """Do this task, and then any others that are left."""
     while task != team.NO_TASK:
@@ -68,11 +84,12 @@ def _do_claimed(work: Work, board: Ints, stage: int, task: int) -> None:
         task = team.claim(board, stage)
 
 
-@kernel
+@borrowing_kernel
 def _do(work: Work, task: int) -> None:
     top = work.top
     if work.stage == MULTIPLY:
-        _multiply(work, task)
+        bottom = work.bottom
+        _multiply(work.layer, work.parameters, bottom.data, bottom.live, work.patches, top.pairs, top.sums, task, work.tasks)
     elif work.stage == ACTIVATE:
         first, stop = _share(len(top.data), task, work.tasks)
         pointwise.activate(top.data[first:stop], work.layer.slope, top.live[first:stop])
@@ -90,26 +107,33 @@ def _share(count: int, task: int, tasks: int) -> tuple[int, int]:
     return count * task // tasks, count * (task + 1) // tasks
 
 
-@inlined
-def _multiply(work: Work, task: int) -> None:
+@kernel
+def _multiply(
+    layer: Any,
+    parameters: Floats,
+    inputs: Floats,
+    live: Ints,
+    patches: Ints,
+    pairs: products.Pairs,
+    sums: Floats,
+    task: int,
+    tasks: int,
+) -> None:
     """A task takes some blocks of the outputs if the layer has enough, and otherwise some of the patches.
 
     A pair that two tasks' patches share is then multiplied by both.
     """
-    layer = work.layer
-    weights = tiles_of(layer, work.parameters)
-    pairs = work.top.pairs
-    sums = work.top.sums[:-1]
+    weights = tiles_of(layer, parameters)
+    sums = sums[:-1]
     blocks = 0, weights.shape[1]
-    if weights.shape[1] >= work.tasks:
-        blocks = _share(weights.shape[1], task, work.tasks)
+    if weights.shape[1] >= tasks:
+        blocks = _share(weights.shape[1], task, tasks)
     else:
-        first, stop = _share(len(sums), task, work.tasks)
-        pairs = distinct_pairs(work.patches[first:stop], len(work.bottom.data))
+        first, stop = _share(len(sums), task, tasks)
+        pairs = distinct_pairs(patches[first:stop], len(inputs))
         sums = sums[first:stop]
-    inputs = work.bottom.data
-    live = live_inputs(layer, work.bottom)
-    bias = work.parameters[layer.bias :]
+    live = live_inputs(layer, live)
+    bias = parameters[layer.bias :]
     if weights.shape[3] == WIDEST:
         products.forward(inputs, live, pairs, weights, bias, blocks, sums, WIDE)
     else:

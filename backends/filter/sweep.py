@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nature_dqn.arrays import Array, Floats, Ints
-from nature_dqn.machine.compiling import inlined, kernel
+from nature_dqn.machine.compiling import borrowing_kernel, inlined, kernel
 
 from . import products
 from .picture import Picture, live_inputs
@@ -81,7 +81,7 @@ def sweep(
         top = pictures[place + 1]
         out = averages[task : task + 1] if use == MEASURE else averages  # each task has its own sums
         if tap == BIASES:
-            _biases(layer, top, noise, use, weights, out, terms[1])
+            _biases(layer, top.diff, noise, use, weights, out, terms[1])
             if layer.scale:  # the scale counts as a weight, and the shift as a bias
                 factor = layer.gradient_factor
                 use_gradient(use, top.norm_diffs[:1], factor, layer.scale, weights, out, terms[0])
@@ -98,13 +98,13 @@ def sweep(
 
 @kernel
 def _biases(
-    layer: Any, top: Picture, noise: Floats, use: int, weights: Floats, averages: Floats, terms: Floats
+    layer: Any, diff: Floats, noise: Floats, use: int, weights: Floats, averages: Floats, terms: Floats
 ) -> None:
-    count, size = top.diff.shape
+    count, size = diff.shape
     gradient = np.zeros((1, size), weights.dtype)
     for row in range(count - 1):
         for lane in range(0, size, 16):
-            store(gradient, lane, load(gradient, lane, SIXTEEN) + load(top.diff, row * size + lane, SIXTEEN))
+            store(gradient, lane, load(gradient, lane, SIXTEEN) + load(diff, row * size + lane, SIXTEEN))
     use_gradient(use, gradient, layer.gradient_factor, layer.bias, weights, averages, terms)
     if layer.bias_sigma:
         for output in range(size):
@@ -135,7 +135,7 @@ def _weights(
     if not is_known:
         products.gather_diffs(top.diff, top.pairs, tap, diffs)
     scratch = aligned_empty(tile_size, weights).reshape(channels, width)
-    live = live_inputs(layer, bottom)
+    live = live_inputs(layer, bottom.live)
     for block in range(blocks):
         at = (tap * blocks + block) * tile_size
         tile = kept[layer.weight + at :][:tile_size].reshape(channels, width) if is_kept else scratch

@@ -102,7 +102,10 @@ def next_stage(board: Ints, last: int) -> int:
 
 @inlined
 def posted_work(board: Ints, stage: int, like: Any) -> Any:
-    """Only a thread that holds one of the stage's tasks may ask, as the leader waits for that thread."""
+    """Only a thread that holds one of the stage's tasks may ask, as the leader waits for that thread.
+
+    The work's arrays are borrowed, so this is for a `borrowing_kernel`.
+    """
     return _value_at(board[stage + WORK], like)
 
 
@@ -120,8 +123,6 @@ def _address_of(typing: Any, value: Any) -> Any:
 @instruction
 def _value_at(typing: Any, address: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(builder.inttoptr(args[0], context.get_value_type(like).as_pointer()))
-        context.nrt.incref(builder, like, value)
-        return value
+        return builder.load(builder.inttoptr(args[0], context.get_value_type(like).as_pointer()))
 
     return like(types.int64, like), emit

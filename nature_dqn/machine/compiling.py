@@ -22,9 +22,23 @@ TARGET_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(","
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, keep the code on disk, and let other threads run beside it."""
+    return _compiled(function, counts_references=True)
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that works only in the arrays that it is given.
+
+    It can neither make nor return one, and must not call a kernel that returns one: that would never be
+    freed. In return it counts no references. Numba does so with an atomic instruction for each array in each
+    slice and tuple, and threads that share an array then wait for each other.
+    """
+    return _compiled(function, counts_references=False)
+
+
+def _compiled(function: Function, counts_references: bool) -> Function:
     # The name is part of the cache's key, so a change to any file beside this kernel recompiles it.
     function.__qualname__ += f"_{_source_stamp(Path(inspect.getfile(function)).parent):x}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=counts_references)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # neither the package's folder nor the user's can be written to
