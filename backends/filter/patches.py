@@ -11,6 +11,10 @@ from nature_dqn.machine.compiling import borrowing_kernel, inlined, kernel
 
 from .simd import element, lowest_bit
 
+# A window's hash is the sum of its values times these odd numbers, so no product waits for the one before.
+_PERIOD = 256
+_MULTIPLIERS = np.random.RandomState(0).randint(-(2**63), 2**63, _PERIOD, np.int64) | 1
+
 
 @kernel
 def distinct_windows(pictures: Array, height: int, width: int, down: int, across: int) -> tuple[Ints, Array]:
@@ -69,7 +73,7 @@ def _number(
                 for tap in range(len(offsets)):
                     value = element(planes, n * depth * area + corner + element(offsets, tap))
                     windows[np.uint64(found), np.uint64(tap)] = value
-                    hash = (hash + value) * 0x2545F4914F6CDD1D
+                    hash += value * element(_MULTIPLIERS, tap % _PERIOD)
                 numbers[n, y, x] = number = _look_up(table, hash >> (64 - bits), windows, found)
                 found += number == found
     return found

@@ -187,7 +187,7 @@ def multiply_back(
     for channel in range(0, size, width):
         own = products[(count + SPARE_ROWS) * channel :]
         for block in range(weights.shape[1]):  # a block's outputs are one word of `live`
-            _transpose(weights, tap, block, channel, transposed, width)
+            _transpose(weights, tap, block, channel, transposed, lanes)
             _multiply(diffs, live, block, in_order, transposed, 0, 0, own, lanes)
 
 
@@ -211,9 +211,10 @@ def add_back(
                 store(input_diff, at, load(input_diff, at, lanes) + product)
 
 
-@inlined
-def _transpose(weights: Floats, tap: int, block: int, first: int, out: Floats, count: int) -> None:
-    """Transpose `count` channels of a tile from `first`. Those that it lacks are zeros."""
+@borrowing_kernel
+def _transpose(weights: Floats, tap: int, block: int, first: int, out: Floats, lanes: Lanes) -> None:
+    """Transpose a vector's worth of a tile's channels, from `first`. Those that it lacks are zeros."""
+    count = 16 * len(lanes)
     _, blocks, channels, width = weights.shape
     if first + count > channels:
         out[:] = 0

@@ -70,7 +70,7 @@ def sweep(
     """Do tasks until none is left, and return whether all have been finished.
 
     `counters` has the claims on each task, and then the number finished. If `kept` is not empty, MEASURE
-    leaves the smaller layers' gradients there, and the other uses take them from there. See `use_gradient`
+    leaves the weights' gradient there, and the other uses take them from there. See `use_gradient`
     for the rest.
     """
     for task in order:
@@ -125,22 +125,44 @@ def _weights(
     terms: Floats,
     kept: Floats,
 ) -> None:
+    """Make room to find one tap's gradient, and use it."""
+    _, _, channels, width = layer.tiles
+    size = top.diff.shape[1]
+    rows = top.pairs[1][tap + 1] - top.pairs[1][tap] + products.SPARE_ROWS
+    diffs = aligned_empty(rows * size, weights).reshape(rows, size)
+    scratch = aligned_empty(channels * width, weights)
+    live = live_inputs(layer, bottom.live)
+    _tiles(layer, tap, bottom.data, live, top, diffs, scratch, noise, use, weights, averages, terms, kept)
+
+
+@borrowing_kernel
+def _tiles(
+    layer: Any,
+    tap: int,
+    inputs: Floats,
+    live: Ints,
+    top: Picture,
+    diffs: Floats,
+    scratch: Floats,
+    noise: Floats,
+    use: int,
+    weights: Floats,
+    averages: Floats,
+    terms: Floats,
+    kept: Floats,
+) -> None:
     taps, blocks, channels, width = layer.tiles
     tile_size = channels * width
     size = top.diff.shape[1]
     is_kept = len(kept) > 0
     is_known = is_kept and use != MEASURE
-    rows = 0 if is_known else top.pairs[1][tap + 1] - top.pairs[1][tap] + products.SPARE_ROWS
-    diffs = aligned_empty(rows * size, weights).reshape(rows, size)
     if not is_known:
         products.gather_diffs(top.diff, top.pairs, tap, diffs)
-    scratch = aligned_empty(tile_size, weights).reshape(channels, width)
-    live = live_inputs(layer, bottom.live)
     for block in range(blocks):
         at = (tap * blocks + block) * tile_size
-        tile = kept[layer.weight + at :][:tile_size].reshape(channels, width) if is_kept else scratch
+        tile = (kept[layer.weight + at :] if is_kept else scratch)[:tile_size].reshape(channels, width)
         if not is_known:
-            _find_tile(bottom.data, live, top.pairs, tap, diffs, block, tile)
+            _find_tile(inputs, live, top.pairs, tap, diffs, block, tile)
         use_gradient(use, tile, layer.gradient_factor, layer.weight + at, weights, averages, terms)
         if layer.weight_sigma:
             for channel in range(channels):
