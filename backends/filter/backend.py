@@ -106,10 +106,13 @@ class FilterBackend:
         self._stable.parameters.changed()
 
     def set_noise(self, noise: Noise, net: NetName = "online") -> None:
-        parameters = self._parameters_to_change(net)
-        parameters.set_noise(noise)
-        if net == "target":  # no step of the solver changes it, so a helper may apply its noise at any time
-            Job(parameters.used, self._threads)
+        if net == "online":
+            self._gradient.drop()
+            self._online.parameters.set_noise(noise)  # the solver's step goes on meanwhile
+            return
+        self._stable.parameters.set_noise(noise)
+        # No step of the solver changes this net, so a helper may apply its noise at any time.
+        Job(self._stable.parameters.used, self._threads)
 
     def get_optimizer_state(self) -> OptimizerState:
         parameters = self.net().parameters

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nature_dqn.arrays import Floats, Ints
-from nature_dqn.machine.compiling import inlined, kernel
+from nature_dqn.machine.compiling import borrowing_kernel, inlined, kernel
 
 from . import normalization, pointwise, products, team
 from .patches import distinct_pairs, distinct_windows
@@ -17,52 +17,57 @@ SMALLEST_TASK = 16_384  # values; with fewer, handing a task over takes longer t
 
 
 @kernel
-def forward(layer: Any, parameters: Floats, bottom: Picture, board: Ints) -> Picture:
-    """Convolve, add the bias, normalize if the layer does, and rectify."""
+def empty_top(layer: Any, bottom_grid: Ints, bottom_rows: int, like: Floats) -> Picture:
+    """Find the bottom's distinct windows, and make room for an output row for each."""
     height, width = layer.window
     down, across = layer.stride
-    grid, patches = distinct_windows(padded_grid(layer, bottom), height, width, down, across)
-    pairs = distinct_pairs(patches, len(bottom.data))
+    padded = _padded_grid(layer, bottom_grid, bottom_rows - 1)
+    grid, patches = distinct_windows(padded, height, width, down, across)
 
-    taps, blocks, _, block_width = layer.tiles
+    _, blocks, _, block_width = layer.tiles
     rows = len(patches) + 1
     size = blocks * block_width
-    sums = aligned_empty(rows * size, parameters).reshape(rows, size)
-    sums[-1] = 0
+    sums = aligned_empty(rows * size, like).reshape(rows, size)
+    data = aligned_empty(rows * size, like).reshape(rows, size) if layer.scale else sums
     live = np.empty((rows, (size + 63) // 64), np.int64)
-    empty = sums[:0]
-    top = Picture(sums, empty, live, grid, pairs, sums, empty)
-    tasks = _tasks(board, taps * sums.size)
-    run(MULTIPLY, tasks, layer, parameters, bottom, top, patches, parameters, board)
+    norm_diffs = np.empty((2, size), like.dtype)
+    return Picture(data, sums[:0], live, grid, patches, distinct_pairs(patches, bottom_rows), sums, norm_diffs)
 
+
+@borrowing_kernel
+def forward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, board: Ints) -> None:
+    """Convolve, add the bias, normalize if the layer does, and rectify."""
+    top.sums[-1] = 0
+    taps = layer.tiles[0]
+    run(MULTIPLY, _tasks(board, taps * top.sums.size), layer, parameters, bottom, top, parameters, board)
     if layer.scale:
-        data = normalization.forward(layer, parameters, sums)
-        top = Picture(data, empty, live, grid, pairs, sums, np.empty((2, size), sums.dtype))
-    run(ACTIVATE, _tasks(board, sums.size), layer, parameters, bottom, top, patches, parameters, board)
-    return top
+        normalization.forward(layer, parameters, top.sums, top.data)
+    run(ACTIVATE, _tasks(board, top.sums.size), layer, parameters, bottom, top, parameters, board)
 
 
-@kernel
-def backward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, board: Ints) -> None:
+@borrowing_kernel
+def backward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, found: Floats, board: Ints) -> None:
     """Take the top's diff through the activation and any normalization, and add to the bottom's.
 
-    `sweep` finds the weights' diffs.
+    `found` is from `room_for_products`. `sweep` finds the weights' diffs.
     """
-    no_patches = top.pairs[2][:0]
-    tasks = _tasks(board, top.diff.size)
-    run(DEACTIVATE, tasks, layer, parameters, bottom, top, no_patches, parameters, board)
+    run(DEACTIVATE, _tasks(board, top.diff.size), layer, parameters, bottom, top, found, board)
     if layer.scale:
         normalization.backward(layer, parameters, top.sums, top.diff, top.norm_diffs)
     if not layer.bottom:  # the frames need none
         return
-    taps = layer.tiles[0]
-    found = aligned_empty(products.place_of_tap(top.pairs, taps, bottom.diff.shape[1]), parameters)
     tasks = _tasks(board, found.size)
     if tasks == 1:
-        run(BACK_ALONE, 1, layer, parameters, bottom, top, no_patches, found, board)
+        run(BACK_ALONE, 1, layer, parameters, bottom, top, found, board)
         return
-    run(MULTIPLY_BACK, taps, layer, parameters, bottom, top, no_patches, found, board)
-    run(ADD_BACK, tasks, layer, parameters, bottom, top, no_patches, found, board)
+    run(MULTIPLY_BACK, layer.tiles[0], layer, parameters, bottom, top, found, board)
+    run(ADD_BACK, tasks, layer, parameters, bottom, top, found, board)
+
+
+@inlined
+def room_for_products(layer: Any, bottom: Picture, top: Picture) -> Floats:
+    size = products.place_of_tap(top.pairs, layer.tiles[0], bottom.diff.shape[1])
+    return aligned_empty(size, top.diff)
 
 
 @inlined
@@ -71,12 +76,11 @@ def _tasks(board: Ints, values: int) -> int:
     return max(1, min(team.threads_present(board), values // SMALLEST_TASK))
 
 
-@kernel
-def padded_grid(layer: Any, bottom: Picture) -> Ints:
-    count, height, width = bottom.grid.shape
+@inlined
+def _padded_grid(layer: Any, grid: Ints, zero_row: int) -> Ints:
+    count, height, width = grid.shape
     above, below, left, right = layer.padding
-    grid = bottom.grid.reshape(count, 1, height, width)
-    zero_row = len(bottom.data) - 1
+    planes = grid.reshape(count, 1, height, width)
     if above + below + left + right == 0:
-        return grid
-    return pointwise.padded(grid, above, left, above + height + below, left + width + right, zero_row)
+        return planes
+    return pointwise.padded(planes, above, left, above + height + below, left + width + right, zero_row)

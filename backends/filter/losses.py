@@ -1,39 +1,39 @@
 """Loss layers. They compare their bottom with `target`, and leave each sample's error in `errors`."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from nature_dqn.arrays import Floats
+from nature_dqn.machine import portable
 from nature_dqn.machine.compiling import kernel
 
 from .blob import Blob, Blobs
 from .layers import Layer
+
+# Each output's part in the loss, each sample's error, and the loss's slope at each output.
+Measured = tuple[Floats, Floats, Floats]
 
 
 @dataclass
 class Loss(Layer):
     averaged: bool  # over the batch; else summed
 
-    def measure(self, outputs: Floats, target: Floats) -> tuple[Floats, Floats]:
-        """Return each output's part in the loss, and in the error."""
-        raise NotImplementedError
-
-    def slopes(self, outputs: Floats, target: Floats) -> Floats:
+    def measure(self, outputs: Floats, target: Floats) -> Measured:
         raise NotImplementedError
 
     def forward(self, blobs: Blobs) -> None:
-        losses, errors = self.measure(blobs[self.bottom].data, blobs["target"].data)
-        blobs[self.top] = Blob(np.asarray((losses * self._weights(blobs)).sum()))
-        blobs["errors"] = Blob(errors.sum(axis=(1, 2)))
+        losses, errors, slopes = self.measure(blobs[self.bottom].data, blobs["target"].data)
+        weights = blobs["sample_weights"].data[:, None, None]
+        if self.averaged:
+            weights = weights / len(weights)
+        blobs[self.top] = Blob((losses * weights).sum())
+        blobs["errors"] = Blob(errors)
+        blobs["slopes"] = Blob(slopes * weights)
 
     def backward(self, blobs: Blobs) -> None:
-        bottom = blobs[self.bottom]
-        bottom.diff = self.slopes(bottom.data, blobs["target"].data) * self._weights(blobs)
-
-    def _weights(self, blobs: Blobs) -> Floats:
-        weights: Floats = blobs["sample_weights"].data[:, None, None]
-        return weights / len(weights) if self.averaged else weights
+        blobs[self.bottom].diff = blobs["slopes"].data
 
 
 @dataclass
@@ -42,33 +42,32 @@ class EuclideanLoss(Loss):
 
     bound: float = np.inf
 
-    def measure(self, outputs: Floats, target: Floats) -> tuple[Floats, Floats]:
-        sizes = np.abs(outputs - target)
-        bounded = np.minimum(sizes, self.bound)
-        return bounded * (sizes - bounded / 2), sizes
-
-    def slopes(self, outputs: Floats, target: Floats) -> Floats:
-        return np.minimum(np.maximum(outputs - target, -self.bound), self.bound)
+    def measure(self, outputs: Floats, target: Floats) -> Measured:
+        return _huber(outputs - target, self.bound)
 
 
 @dataclass
 class SoftmaxLoss(Loss):
-    """The cross-entropy of the target with the softmax along `axis`."""
+    """The cross-entropy of the target with the softmax, over each action's atoms or else over the actions."""
 
-    axis: int
+    def measure(self, outputs: Floats, target: Floats) -> Measured:
+        count, actions, atoms = outputs.shape
+        classes = atoms if atoms > 1 else actions
+        # An action that was filtered out has a target of zeros, and so neither loss nor slope.
+        has_target = target.reshape(-1, classes).any(axis=1)
+        logits = outputs.reshape(-1, classes)[has_target]
+        wanted = target.reshape(-1, classes)[has_target]
 
-    def measure(self, outputs: Floats, target: Floats) -> tuple[Floats, Floats]:
-        entropies = -target * self._log_softmax(outputs)
-        return entropies, entropies
+        shifted = logits - logits.max(axis=1, keepdims=True)
+        powers = portable.exp(shifted)
+        totals = powers.sum(axis=1, keepdims=True)
+        entropies = np.zeros(len(has_target), outputs.dtype)
+        entropies[has_target] = (wanted * (portable.log(totals) - shifted)).sum(axis=1)
+        slopes = np.zeros((len(has_target), classes), outputs.dtype)
+        slopes[has_target] = powers / totals * wanted.sum(axis=1, keepdims=True) - wanted
 
-    def slopes(self, outputs: Floats, target: Floats) -> Floats:
-        slopes: Floats = np.exp(self._log_softmax(outputs)) * target.sum(self.axis, keepdims=True) - target
-        return slopes
-
-    def _log_softmax(self, outputs: Floats) -> Floats:
-        shifted = outputs - outputs.max(self.axis, keepdims=True)
-        logs: Floats = shifted - np.log(np.exp(shifted).sum(self.axis, keepdims=True))
-        return logs
+        losses = entropies.reshape(count, -1, 1)
+        return losses, losses.sum(axis=(1, 2)), slopes.reshape(outputs.shape)
 
 
 @dataclass
@@ -80,13 +79,26 @@ class QuantileLoss(Loss):
 
     bound: float
 
-    def measure(self, outputs: Floats, target: Floats) -> tuple[Floats, Floats]:
-        losses = _quantile_huber(outputs.sum(axis=1), target.sum(axis=1), self.bound)[0, :, None]
-        return losses, losses
+    def measure(self, outputs: Floats, target: Floats) -> Measured:
+        losses, slopes = _quantile_huber(outputs.sum(axis=1), target.sum(axis=1), self.bound)[:, :, None]
+        return losses, losses.sum(axis=(1, 2)), slopes
 
-    def slopes(self, outputs: Floats, target: Floats) -> Floats:
-        slopes = _quantile_huber(outputs.sum(axis=1), target.sum(axis=1), self.bound)[1, :, None]
-        return np.broadcast_to(slopes, outputs.shape)
+
+@kernel
+def _huber(differences: Floats, bound: float) -> Measured:
+    count, actions, atoms = differences.shape
+    losses = np.empty_like(differences)
+    slopes = np.empty_like(differences)
+    errors = np.zeros(count, differences.dtype)
+    limit = differences.dtype.type(bound)
+    half = differences.dtype.type(0.5)
+    for at in np.ndindex(count, actions, atoms):
+        size = abs(differences[at])
+        bounded = limit if size > limit else size
+        losses[at] = bounded * (size - half * bounded)
+        slopes[at] = math.copysign(bounded, differences[at])
+        errors[at[0]] += size
+    return losses, errors, slopes
 
 
 @kernel

@@ -14,10 +14,9 @@ from .simd import SIXTEEN, aligned_empty, load, store, total, zeros
 
 
 @kernel
-def forward(layer: Any, parameters: Floats, sums: Floats) -> Floats:
-    """Return the rows of `sums` normalized, scaled and shifted. The last row stays zero."""
+def forward(layer: Any, parameters: Floats, sums: Floats, result: Floats) -> None:
+    """Write the rows of `sums` normalized, scaled and shifted. The last row stays zero."""
     rows, size = sums.shape
-    result = aligned_empty(sums.size, sums)
     result[:] = 0
     for first, stop in _groups(layer):
         if first == stop:
@@ -31,7 +30,6 @@ def forward(layer: Any, parameters: Floats, sums: Floats) -> Floats:
                 scaled = normalized * load(parameters, layer.scale + lane, SIXTEEN)
                 shifted = scaled + load(parameters, layer.shift + lane, SIXTEEN)
                 store(result, at, load(result, at, SIXTEEN) + shifted * load(mask, lane, SIXTEEN))
-    return result.reshape(rows, size)
 
 
 @kernel

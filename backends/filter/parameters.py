@@ -94,12 +94,15 @@ class NoisyParameters(Parameters):
         return inputs.reshape(taps, -1), outputs.reshape(blocks, -1)
 
     def set_noise(self, noise: Noise) -> None:
-        for layer, (inputs, outputs) in noise.items():
+        """The noise goes into a new array, as a step of the solver may still be reading the old one."""
+        factors = []
+        for layer in self.noise_starts:
+            inputs, outputs = noise[layer]
             layout = self._layouts[layer]
-            own_inputs, own_outputs = self._factors(layer)
-            own_inputs[:] = layout.by_input(inputs[None])[0]
-            own_outputs[:] = layout.by_output(outputs)
-        self.changed()
+            factors += [layout.by_output(outputs), layout.by_input(inputs[None])]
+        with self._lock:
+            self.noise = np.concatenate(factors, axis=None, dtype=self.noise.dtype)
+            self._is_stale = True
 
     def changed(self) -> None:
         with self._lock:

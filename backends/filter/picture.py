@@ -39,7 +39,8 @@ class Picture(NamedTuple):
     diff: Floats  # like `data`, once a backward pass has been by; a row's diff sums its copies'
     live: Ints  # a bit for each entry of `data` that is not zero
     grid: Ints  # (N, H, W)
-    pairs: products.Pairs  # from which the rows were made
+    patches: Ints  # (rows, taps): the bottom's rows from which each row was made
+    pairs: products.Pairs  # the distinct (tap, row) of those
     sums: Floats  # like `data`, before any normalization. Without one, it is `data` itself.
     norm_diffs: Floats  # two rows, the normalization's scale's diff and its shift's, after a backward pass
 
@@ -47,8 +48,9 @@ class Picture(NamedTuple):
 @kernel
 def input_picture(data: Floats, live: Ints, grid: Ints) -> Picture:
     nothing = np.zeros(0, np.int32)
+    no_rows = nothing.reshape(0, 0)
     empty = data[:0]
-    return Picture(data, empty, live, grid, (nothing, nothing, nothing.reshape(0, 0)), empty, empty)
+    return Picture(data, empty, live, grid, no_rows, (nothing, nothing, no_rows), empty, empty)
 
 
 @kernel

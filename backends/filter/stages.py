@@ -25,7 +25,6 @@ class Work(NamedTuple):
     parameters: Floats
     bottom: Picture
     top: Picture
-    patches: Ints  # (patches, taps) rows of the bottom; only for MULTIPLY
     products: Floats  # of each pair's diff and the transposed weights; only going back
 
 
@@ -37,12 +36,11 @@ def run(
     parameters: Floats,
     bottom: Picture,
     top: Picture,
-    patches: Ints,
     found: Floats,
     board: Ints,
 ) -> None:
     """Do a stage, with whoever is at the board. `Work` explains the arguments."""
-    work = Work(kind, tasks, layer, parameters, bottom, top, patches, found)
+    work = Work(kind, tasks, layer, parameters, bottom, top, found)
     if not len(board) or work.tasks == 1:
         for task in range(work.tasks):
             _do(work, task)
@@ -56,7 +54,7 @@ def run(
 def help(board: Ints, layers: Array, parameters: Floats) -> None:
     """Take tasks from the board until its pass is over. The other arguments only give `Work` its types."""
     picture = empty_picture(parameters)
-    like = Work(0, 0, layers[0], parameters, picture, picture, np.zeros((0, 0), np.int32), parameters)
+    like = Work(0, 0, layers[0], parameters, picture, picture, parameters)
     _take_tasks(board, like)
 
 
@@ -89,7 +87,7 @@ def _do(work: Work, task: int) -> None:
     top = work.top
     if work.stage == MULTIPLY:
         bottom = work.bottom
-        _multiply(work.layer, work.parameters, bottom.data, bottom.live, work.patches, top.pairs, top.sums, task, work.tasks)
+        _multiply(work.layer, work.parameters, bottom.data, bottom.live, top.patches, top.pairs, top.sums, task, work.tasks)
     elif work.stage == ACTIVATE:
         first, stop = _share(len(top.data), task, work.tasks)
         pointwise.activate(top.data[first:stop], work.layer.slope, top.live[first:stop])

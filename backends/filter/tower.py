@@ -10,7 +10,7 @@ import numpy as np
 from numba.typed import List
 
 from nature_dqn.arrays import Array, Floats, Ints
-from nature_dqn.machine.compiling import kernel
+from nature_dqn.machine.compiling import borrowing_kernel, kernel
 
 from . import convolution, pointwise, stages
 from .blob import Blob, Blobs
@@ -90,16 +90,22 @@ def _forward(
     keep: bool,
 ) -> list[Picture] | None:
     pictures = List([distinct_cells(frames, cells, word, parameters)])
-    for layer in layers:
-        pictures.append(convolution.forward(layer, parameters, pictures[layer.bottom], board))
     column = 0
-    for place in range(len(layers) - heads, len(layers)):
-        top = pictures[place + 1]
-        count = layers[place].outputs
-        for n in range(len(frames)):
-            pointwise.copy(outputs[n, column:], top.data[top.grid[n, 0, 0], :count])
-        column += count
+    for place, layer in enumerate(layers):
+        bottom = pictures[layer.bottom]
+        top = convolution.empty_top(layer, bottom.grid, len(bottom.data), parameters)
+        convolution.forward(layer, parameters, bottom, top, board)
+        pictures.append(top)
+        if place >= len(layers) - heads:
+            _copy_outputs(top, outputs[:, column : column + layer.outputs])
+            column += layer.outputs
     return pictures if keep else None
+
+
+@borrowing_kernel
+def _copy_outputs(top: Picture, outputs: Floats) -> None:
+    for n in range(len(outputs)):
+        pointwise.copy(outputs[n], top.data[top.grid[n, 0, 0], : outputs.shape[1]])
 
 
 @kernel
@@ -107,11 +113,11 @@ def _backward(
     pictures: list[Picture], output_diff: Floats, layers: Array, heads: int, parameters: Floats, board: Ints
 ) -> None:
     for place in range(1, len(pictures)):
-        data, _, live, grid, pairs, sums, norm_diffs = pictures[place]
+        data, _, live, grid, patches, pairs, sums, norm_diffs = pictures[place]
         diff = aligned_empty(data.size, data)
         if place > len(layers) - heads:  # the others are cleared by the layer that reads them
             diff[:] = 0
-        pictures[place] = Picture(data, diff.reshape(data.shape), live, grid, pairs, sums, norm_diffs)
+        pictures[place] = Picture(data, diff.reshape(data.shape), live, grid, patches, pairs, sums, norm_diffs)
     column = 0
     for place in range(len(layers) - heads, len(layers)):
         top = pictures[place + 1]
@@ -120,9 +126,11 @@ def _backward(
                 top.diff[top.grid[n, 0, 0], output] += output_diff[n, column + output]
         column += layers[place].outputs
     for place in range(len(layers) - 1, -1, -1):
-        convolution.backward(
-            layers[place], parameters, pictures[layers[place].bottom], pictures[place + 1], board
-        )
+        layer = layers[place]
+        bottom = pictures[layer.bottom]
+        top = pictures[place + 1]
+        found = convolution.room_for_products(layer, bottom, top)
+        convolution.backward(layer, parameters, bottom, top, found, board)
 
 
 @kernel

@@ -99,8 +99,7 @@ def loss_layers(architecture: Architecture, settings: SolverSettings) -> Iterato
     """Yield the layers from `q_values`, `filter` and `target` to `loss`."""
     yield EltwiseProduct("filtered_q_values", "q_values", "filter")
     if settings.loss == "cross-entropy":
-        axis = 2 if architecture.head.atoms > 1 else 1
-        yield SoftmaxLoss("loss", "filtered_q_values", settings.averages_loss, axis)
+        yield SoftmaxLoss("loss", "filtered_q_values", settings.averages_loss)
     elif settings.loss == "quantile":
         yield QuantileLoss("loss", "filtered_q_values", settings.averages_loss, settings.clip_delta)
     else:
