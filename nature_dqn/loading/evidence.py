@@ -119,5 +119,6 @@ def _states(name: str, shape: tuple[int, int, int]) -> Array:
     for _ in range(STATES * STEPS_APART + channels):
         step = game.step(int(rng.integers(len(game.actions))))
         frames.append(game.restart().observation if step.terminal else step.observation)
+    game.close()
     starts = range(STEPS_APART, STATES * STEPS_APART + 1, STEPS_APART)
     return np.array([frames[start : start + channels] for start in starts])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from itertools import cycle, product
 from statistics import fmean, variance
 from typing import Any
@@ -47,10 +48,10 @@ def settled_by_play(
         answers = zip(questions, candidate, strict=True)
         return reading.with_findings({name: Finding(value, "played") for name, value in answers})
 
-    trials = Trials(read_as, given, backend)
     results: dict[Candidate, list[float]] = {candidate: [] for candidate in candidates}
-    left = race(results, trials.play)
-    blind = trials.play_blind(left[0], len(results[left[0]]))
+    with closing(Trials(read_as, given, backend)) as trials:
+        left = race(results, trials.play)
+        blind = trials.play_blind(left[0], len(results[left[0]]))
     if not clearly_above(results[left[0]], blind):
         say("None played clearly better than it does without seeing the screen, so play settles nothing.")
         return reading
@@ -126,8 +127,12 @@ class Trials:
         """Replay a candidate's actions out of step with the screen: what its habits alone would earn."""
         seeing = self._player(candidate)
         actions = np.roll(self._actions[candidate], STEPS // 2).tolist()
-        blind = Player(_BlindNetwork(seeing.network, actions), seeing.settings, 0, SEED)
-        return [_trial(blind, number)[0] for number in range(count)]
+        with closing(Player(_BlindNetwork(seeing.network, actions), seeing.settings, 0, SEED)) as blind:
+            return [_trial(blind, number)[0] for number in range(count)]
+
+    def close(self) -> None:
+        for player in self._players.values():
+            player.close()
 
     def _player(self, candidate: Candidate) -> Player:
         reading = self._read_as(candidate)

@@ -66,10 +66,12 @@ def _play(plan: Plan, number: int) -> Generator[Standing, None, None]:
             if plan.play.out:
                 recorder.add(move)
             yield standing()
+        emulator = episode.game.emulator
+        cut_off = emulator.is_capped or not emulator.is_over
     finally:
+        episode.close()
         recorder.flush()
-    emulator = episode.game.emulator
-    yield standing()._replace(is_final=True, cut_off=emulator.is_capped or not emulator.is_over)
+    yield standing()._replace(is_final=True, cut_off=cut_off)
 
 
 def _in_parallel(plan: Plan, numbers: range) -> Iterator[Standing]:

@@ -75,6 +75,10 @@ class Episode:
             kept = root.children.get(action) if plan.search.keep_tree else None
             root = kept or Node(len(game.actions))
 
+    def close(self) -> None:
+        self.game.close()
+        self._simulator.close()
+
     def _behave(self, observation: Bytes, uct_action: int) -> int:
         play = self._plan.play
         rng = self._move_rng

@@ -46,6 +46,10 @@ class RandomSimulator:
     def rollout_action(self) -> int:
         return int(self._rng.random() * len(self._game.actions))
 
+    def close(self) -> None:
+        self.emulator.close()
+        vars(self).pop("_root", None)
+
     def _frame(self, action: int) -> int:
         return self.emulator.act(action)
 
@@ -57,7 +61,7 @@ class NetworkSimulator(RandomSimulator):
         super().__init__(game, rng)
         self._root_policy = policy
         self._epsilon = epsilon
-        self._pool = Pool(self.emulator.ale, game.settings)
+        self._pool = Pool(self.emulator, game.settings)
 
     def follow(self) -> None:
         super().follow()

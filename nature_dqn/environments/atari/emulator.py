@@ -147,6 +147,11 @@ class Emulator:
         for code in state["inputs"]:
             self._input(code)
 
+    def close(self) -> None:
+        """Let go of ale-py's objects. It prints a page of warnings if any are left when Python ends."""
+        for name in ("ale", "_older", "_newer"):
+            vars(self).pop(name, None)
+
     def _switch_on(self) -> None:
         self.ale.loadROM(self.rom.path)
         for name, value, available, choose in (

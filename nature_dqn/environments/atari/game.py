@@ -34,7 +34,7 @@ class Game:
         self.actions = action_numbers(self.settings.game, self.settings.action_set)
         self.emulator = Emulator(self.settings, window)
         self.rom_hash = self.emulator.rom.md5
-        self.pool = Pool(self.emulator.ale, self.settings)
+        self.pool = Pool(self.emulator, self.settings)
         self._rng = stream(seed, "game")
         self.noop_rng: Random = self._rng  # training puts its own stream here
         self.joystick = Joystick(self.settings, self._rng)
@@ -106,7 +106,9 @@ class Game:
         return screen
 
     def close(self) -> None:
-        """The emulator holds nothing but memory."""
+        """Switch the console off. The game cannot be played after this."""
+        self.emulator.close()
+        vars(self).pop("_start", None)
 
     def platform(self) -> dict[str, str]:
         return {"ale-py": version("ale-py"), "rom_md5": self.rom_hash}

@@ -5,18 +5,19 @@ publish its palette, so each colour is read off the RGB screen when it first app
 """
 
 import numpy as np
-from ale_py import ALEInterface
 
 from nature_dqn.arrays import Array, Bytes, StateDict
 from nature_dqn.settings import GameSettings
 
+from .emulator import Emulator
 from .observers import observer_for, shows_unknown_colour
 from .preprocessing import observe
 
 
 class Pool:
-    def __init__(self, ale: ALEInterface, settings: GameSettings) -> None:
-        self._ale = ale
+    def __init__(self, emulator: Emulator, settings: GameSettings) -> None:
+        self._emulator = emulator
+        ale = emulator.ale
         self._settings = settings
         self._size = 1 if settings.pool == "none" else settings.pool_frames
         self._screens = np.stack([ale.getScreen()] * max(self._size, 2))
@@ -37,13 +38,13 @@ class Pool:
         self._newest = (self._newest + 1) % len(self._slots)
         self._held += 1
         screen = self._slots[self._newest]
-        self._ale.getScreen(screen)
+        self._emulator.ale.getScreen(screen)
         if shows_unknown_colour(screen, previous, self._is_known):
-            self._learn_colours(screen, self._ale.getScreenRGB())
+            self._learn_colours(screen, self._emulator.ale.getScreenRGB())
 
     def observation(self) -> Array:
         if self._settings.vectors:
-            return self._ale.getRAM().astype(np.float32)[None]
+            return self._emulator.ale.getRAM().astype(np.float32)[None]
         if self._observer is None:
             return observe(self.frames(), self._settings)
         older = 1 - self._newest if self._held > 1 and self._size > 1 else self._newest
