@@ -69,8 +69,9 @@ class Trained(NamedTuple):
 
     def _log(self, name: str) -> "Columns":
         from nature_dqn.runs.columns import read_columns
+        from nature_dqn.storage.growing import newest
 
-        return read_columns(self.folder / name)
+        return read_columns(newest(self.folder / name))
 
 
 def load_run(folder: StrPath) -> Trained:

@@ -5,6 +5,7 @@ replay/N.h5     a sealed chunk of frames; written once
 state.h5        everything else, and each chunk's checksum
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from nature_dqn.agent.replay.frames import Chunk
@@ -45,7 +46,10 @@ class Checkpoint:
         write_tree(self._state, _KIND, VERSION, state | {"chunks": checksums})
         self._checksums = checksums
         for path in set(self._replay.glob("[0-9]*.h5")) - set(map(self._chunk_path, chunks)):
-            path.unlink()
+            with suppress(
+                PermissionError
+            ):  # on Windows, a backup may have it open. The next save tries again.
+                path.unlink()
 
     def read_state(self) -> StateDict:
         state = read_tree(self._state, _KIND, VERSION, migrations={1: from_version_1, 2: from_version_2})

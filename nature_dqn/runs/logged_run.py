@@ -17,6 +17,7 @@ from nature_dqn.settings.config import read_stored
 from nature_dqn.settings.protocols import PROTOCOLS
 from nature_dqn.settings.record import Record
 from nature_dqn.storage.csv_files import read_header, read_lines
+from nature_dqn.storage.growing import newest
 from nature_dqn.storage.names import (
     BEST,
     EPISODES,
@@ -95,7 +96,8 @@ class LoggedRun:
         return list(deque(self.column(EPISODES, "score"), count))
 
     def columns(self, file: str) -> list[str]:
-        return read_header(self.folder / file) if (self.folder / file).exists() else []
+        path = newest(self.folder / file)
+        return read_header(path) if path.exists() else []
 
     def column(self, file: str, column: str) -> Iterator[tuple[int, float]]:
         """Yield the step and the value of each row that has a finite one."""
@@ -104,7 +106,7 @@ class LoggedRun:
 
     def labelled_column(self, file: str, column: str, label: str) -> Iterator[tuple[int, float, str]]:
         """Also yield the text in the column `label`. A row that is being written is left out."""
-        path = self.folder / file
+        path = newest(self.folder / file)
         header = self.columns(file)
         if not header:
             return

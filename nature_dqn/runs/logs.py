@@ -1,14 +1,13 @@
 """The CSV logs and TensorBoard events. Rows reach the file whole, as they happen."""
 
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nature_dqn.errors import InputError, RunError
-from nature_dqn.storage.atomic import replacing
+from nature_dqn.errors import InputError
 from nature_dqn.storage.board import Board
 from nature_dqn.storage.csv_files import CsvError, read_header, read_rows
+from nature_dqn.storage.growing import GrowingFile, newest
 from nature_dqn.storage.names import CUSTOM, EPISODES, EVALUATIONS, LAYERS, PROGRESS, TENSORBOARD
 
 from .events import Custom, Episode, Evaluation, LayerFigures, Report, Row
@@ -38,54 +37,42 @@ class LogFile:
 
     def __init__(self, path: Path, columns: Sequence[str], step: int, rows: int) -> None:
         """Read the file, which had `rows` rows at `step`. One that cannot be continued is refused."""
-        self._path = path
+        self._file = GrowingFile(path)
         self._columns = list(columns)
-        stored = self._read() if path.exists() else []
+        stored = self._read(newest(path)) if newest(path).exists() else []
         kept = sorted((line for line in stored if line.step <= step), key=lambda line: line.step)
         while len(kept) > rows and kept[-1].step == step:  # an evaluation that is done again
             kept.pop()
         self._kept = [line.text for line in kept]
         self.rows = len(kept)
 
-    def _read(self) -> list[_Line]:
+    def _read(self, path: Path) -> list[_Line]:
         lines = []
         try:
-            if read_header(self._path) not in (self._columns, []):
-                raise CsvError(self._path, f"its first line must be {','.join(self._columns)}")
-            for row in read_rows(self._path):
+            if read_header(path) not in (self._columns, []):
+                raise CsvError(path, f"its first line must be {','.join(self._columns)}")
+            for row in read_rows(path):
                 for name, cell in row.cells.items():
                     if cell and name != "name":
                         row.number(name)
                 lines.append(_Line(row.number("step"), ",".join(row.cells.values())))
         except CsvError as error:
             raise InputError(
-                f"cannot continue {self._path}, which another program may have saved: {error.reason}. "
+                f"cannot continue {path}, which another program may have saved: {error.reason}. "
                 "Nothing was changed. Mend it, or move it away to start that log afresh."
             ) from error
         return lines
 
     def write_kept_rows(self) -> None:
-        with replacing(self._path) as partial:
-            partial.write_bytes(
-                "".join(f"{line}\n" for line in [",".join(self._columns), *self._kept]).encode()
-            )
+        self._file.rewrite("".join(f"{line}\n" for line in [",".join(self._columns), *self._kept]).encode())
         self._kept = []
 
     def append(self, row: Iterable[object]) -> None:
-        line = (",".join(map(_cell, row)) + "\n").encode()
-        try:
-            with self._path.open("ab", buffering=0) as file:
-                end = file.tell()
-                if file.write(line) < len(line):
-                    file.truncate(end)
-                    raise RunError(f"cannot write {self._path}: no space is left")
-        except OSError as error:
-            raise RunError(f"cannot write {self._path}: {error.strerror}") from error
+        self._file.append((",".join(map(_cell, row)) + "\n").encode())
         self.rows += 1
 
     def sync(self) -> None:
-        with self._path.open("ab") as file:
-            os.fsync(file.fileno())
+        self._file.sync()
 
 
 def _cell(value: object) -> str:

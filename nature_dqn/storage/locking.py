@@ -34,5 +34,6 @@ def locked(folder: Path) -> Iterator[None]:
             owner.write_text(f"PID {os.getpid()} on {socket.gethostname()}", "utf-8")
         yield
     finally:
-        owner.unlink(missing_ok=True)
+        with suppress(OSError):  # on Windows, a refused process may be reading it
+            owner.unlink()
         lock.release()
