@@ -1,6 +1,7 @@
 """The `nature-dqn` command. Each module named below has `configure(parser)` and `run(args)`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
@@ -33,6 +34,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _write_any_text()
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
@@ -44,6 +46,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as stop:
         return getattr(stop, "exit_status", 130)
+
+
+def _write_any_text() -> None:
+    """Windows gives pipes and files its old code page, which has no ε. Redirected settings must be UTF-8."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _dispatch(words: list[str]) -> int:

@@ -5,6 +5,7 @@ the other end gives an error there, and the messages after it are still understo
 """
 
 import pickle
+import signal
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +15,9 @@ from typing import IO, NamedTuple
 from nature_dqn.errors import InputError, RunError
 
 Failure = InputError | RunError
+
+# The signals that ask a process to save and end, where the system has them. SIGBREAK is Windows' Ctrl-Break.
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class Kind(Enum):

@@ -36,8 +36,8 @@ def spare_bytes() -> int:
     ):
         for group in _control_groups(controller):
             with suppress(OSError, ValueError, KeyError):
-                limit = int((group / limit_file).read_text())
-                usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+                limit = int((group / limit_file).read_text("utf-8"))
+                usage = dict(line.split() for line in (group / "memory.stat").read_text("utf-8").splitlines())
                 spare = min(spare, limit - int(usage[used]))
     return max(spare, 0)
 
@@ -46,7 +46,7 @@ def _limits(controller: str, *files: str) -> Iterator[list[int]]:
     """Yield the numbers in these files, for each control group that has them."""
     for group in _control_groups(controller):
         with suppress(OSError, ValueError):  # without a limit, the file says "max"
-            texts = [(group / file).read_text() for file in files]
+            texts = [(group / file).read_text("utf-8") for file in files]
             yield [int(word) for text in texts for word in text.split()]
 
 
@@ -57,7 +57,7 @@ def _control_groups(controller: str) -> Iterator[Path]:
     """
     if not _MEMBERSHIP.exists():
         return
-    for line in _MEMBERSHIP.read_text().splitlines():
+    for line in _MEMBERSHIP.read_text("utf-8").splitlines():
         _, controllers, path = line.split(":", 2)
         if controller in controllers.split(","):
             group = Path(path.lstrip("/"))

@@ -11,9 +11,7 @@ from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
-from .messages import Kind, Message, as_failure, received, send
-
-_STOP_SIGNALS = {getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)}
+from .messages import STOP_SIGNALS, Kind, Message, as_failure, received, send
 
 
 class _Stopper:
@@ -36,7 +34,7 @@ class _Stopper:
         """Act on the first or second request, unless as many signals have come already."""
         with suppress(BlockingIOError):
             numbers = self._numbers.recv(65_536)
-            self._signals_handled += len([number for number in numbers if number in _STOP_SIGNALS])
+            self._signals_handled += len([number for number in numbers if number in STOP_SIGNALS])
         if request <= max(self._answered, self._signals_handled):
             return
         self._answered = request

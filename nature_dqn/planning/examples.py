@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nature_dqn.arrays import Bytes, Floats, Ints
+from nature_dqn.console.commands import command
 from nature_dqn.environments.atari.names import ACTION_MEANINGS
 from nature_dqn.errors import InputError
 from nature_dqn.settings import GameSettings
@@ -41,7 +42,7 @@ def survey(folders: Sequence[Path]) -> tuple[GameSettings, list[Entry]]:
             raise InputError(f"{folder} is not a folder")
         found = chunk_paths(folder)
         if not found:
-            raise InputError(f"{folder} holds no data set: `nature-dqn uct --out {folder}` records one")
+            raise InputError(f"{folder} holds no data set: record one with {command('uct', '--out', folder)}")
         paths += found
     settings = read_chunk(paths[0]).settings
     entries = []

@@ -1,10 +1,10 @@
 """A run: the training loop, with its events turned into logs, networks and checkpoints."""
 
-import shlex
 from contextlib import closing
 from dataclasses import asdict, replace
 
 from nature_dqn.arrays import StateDict
+from nature_dqn.console.commands import command
 from nature_dqn.environments.faults import came_from_environment, is_in_environment
 from nature_dqn.errors import RunError, say
 from nature_dqn.network.weights_file import first_not_finite, save_model
@@ -105,8 +105,8 @@ class Run:
                         f"The last complete checkpoint in {self.folder} is unchanged."
                     ) from error
                 if signals or failure:
-                    command = shlex.join(["nature-dqn", "resume", str(self.folder.path.absolute())])
-                    display.tell(f"Stopped and saved at step {agent.steps:,}. To go on: {command}")
+                    resume = command("resume", self.folder.path.absolute())
+                    display.tell(f"Stopped and saved at step {agent.steps:,}. To go on: {resume}")
         if signals or failure:
             raise failure or Stopped(signals[0])
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from nature_dqn.machine.messages import STOP_SIGNALS
+
 BROKEN_PIPE = 13  # SIGPIPE's number. Python turns that signal into an error.
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Stopped(KeyboardInterrupt):
@@ -46,6 +47,6 @@ def _signals_to_handle() -> list[signal.Signals]:
         return []
     return [
         number
-        for number in _SIGNALS
+        for number in STOP_SIGNALS
         if not (number.name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN)
     ]

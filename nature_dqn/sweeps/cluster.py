@@ -28,7 +28,7 @@ try:
     from ray.exceptions import GetTimeoutError, RayError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError as error:
-    raise InputError("--ray needs Ray: install the extra, as with pip install '.[ray]'") from error
+    raise InputError('--ray needs Ray: install the extra, as with pip install ".[ray]"') from error
 
 RETRIES = 20  # after a worker's death; an error in the run itself is final
 PATIENCE_SECONDS = 120
