@@ -1,6 +1,8 @@
 """Paths and helpers that many test files share."""
 
 import csv
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -16,11 +18,28 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 COMMAND = [sys.executable, "-m", "nature_dqn"]
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or fork")
+windows_only = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
+
+
+def signal_named(name):
+    """Return the signal, or skip the test if this system cannot send it to another process."""
+    if os.name != "posix" and name != "SIGKILL":
+        pytest.skip(f"Windows cannot send {name}")
+    return getattr(signal, name, signal.SIGTERM)  # on Windows, SIGTERM kills
+
+
+def file_size_limit(size):
+    """Return a `preexec_fn` that makes the disk seem full."""
+    import resource
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
 
 def run_command(*words, **options):
     """Run `nature-dqn` in a process of its own."""
     return subprocess.run(
-        [*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=600, **options
+        [*COMMAND, *map(str, words)], capture_output=True, encoding="utf-8", timeout=600, **options
     )
 
 

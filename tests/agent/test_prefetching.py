@@ -5,7 +5,7 @@ import signal
 
 import numpy as np
 import pytest
-from support import small
+from support import posix_only, small
 
 import nature_dqn as dqn
 from nature_dqn.machine import jobs
@@ -71,6 +71,7 @@ def test_a_job_that_ctrl_c_interrupts_is_done_again():
 
 
 @pytest.mark.parametrize("threads", [1, 2])
+@posix_only
 def test_a_learner_outlives_ctrl_c_and_no_step_is_applied_twice(threads):
     """With a learning rate of 1 and a clipped error, an update raises every weight of action 0 by 1."""
     sizes = {"network": "linear", "history": 1, "height": 500, "width": 500}
@@ -100,6 +101,7 @@ def test_a_learner_outlives_ctrl_c_and_no_step_is_applied_twice(threads):
         signal.signal(signal.SIGALRM, earlier)
 
 
+@posix_only
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_process_has_helpers_of_its_own():
     assert jobs.Job(lambda: 1, threads=2).result() == 1

@@ -1,12 +1,13 @@
 import json
 import os
-import resource
+import subprocess
+import sys
 from dataclasses import asdict, replace
 
 import cv2
 import numpy as np
 import pytest
-from support import run_command
+from support import file_size_limit, posix_only, run_command
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import nature_dqn as dqn
@@ -95,11 +96,12 @@ def test_capped_games_and_another_game_are_remarked_on(firing, capsys):
     assert "% (NOT the 30-minute protocol: episodes 2, max_frames 40; 2 of 2 games capped)" in printed.out
 
 
+@posix_only
 def test_a_video_that_does_not_fit_on_the_disk_is_an_error(firing, tmp_path):
     dqn.evaluate(firing, episodes=1, max_frames=50)  # so that no compiled code is written below
     done = run_command(
         *("eval", firing, "--episodes", 1, "--max-frames", 200, "--video", tmp_path / "game.webm"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)),
+        preexec_fn=file_size_limit(3000),
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
     )
     assert done.returncode == 1 and "cannot write" in done.stderr and not (tmp_path / "game.webm").exists()
@@ -170,3 +172,18 @@ def test_bad_input(firing, tmp_path, monkeypatch, capsys, flags, message):
 def test_an_unknown_keyword_is_refused(firing):
     with pytest.raises(dqn.InputError, match="Did you mean episodes"):
         dqn.evaluate(firing, episode=1)
+
+
+def test_an_emulator_that_outlives_its_evaluation_is_not_reported_as_leaked(firing):
+    """A thread that is still waiting when Python ends keeps all that it can reach."""
+    code = f"""import ctypes
+import nature_dqn as dqn
+from nature_dqn.evaluation.player import Player
+real_close = Player.close
+def close(player):
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(player))
+    real_close(player)
+Player.close = close
+dqn.evaluate({str(firing)!r}, episodes=1, max_frames=600)"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import worker_jobs
-from support import wait_for
+from support import posix_only, wait_for
 
 from nature_dqn.errors import RunError
 from nature_dqn.machine import processes
@@ -136,7 +136,7 @@ def test_each_interrupt_stops_the_workers_more_firmly(any_system, tmp_path, monk
     assert {path.name for path in tmp_path.iterdir()} == files
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs signals between processes")
+@posix_only
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_both_the_parent_and_the_worker_counts_once(tmp_path, number):
     with Workers(worker_jobs.note_signals) as workers:

@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 import pytest
 from filelock import FileLock
-from support import COMMAND, DATA
+from support import COMMAND, DATA, signal_named
 
 from nature_dqn import Game
 from nature_dqn.cli.main import main
@@ -118,16 +118,18 @@ def test_networks_that_disagree_are_refused(tmp_path, capsys):
     assert "--grey" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("sent", "workers"), [(signal.SIGKILL, 2), (signal.SIGINT, 2), (signal.SIGINT, 1)])
-def test_a_stopped_run_leaves_whole_chunks_and_no_workers(uct, tmp_path, sent, workers):
-    chunk_steps = 1 if sent == signal.SIGKILL else 5000  # only Ctrl-C saves the open chunk
+@pytest.mark.parametrize(("name", "workers"), [("SIGKILL", 2), ("SIGINT", 2), ("SIGINT", 1)])
+def test_a_stopped_run_leaves_whole_chunks_and_no_workers(uct, tmp_path, name, workers):
+    sent = signal_named(name)
+    chunk_steps = 1 if name == "SIGKILL" else 5000  # only Ctrl-C saves the open chunk
     flags = f"--game pong --horizon 200 --episodes 9 --workers {workers} --chunk-steps {chunk_steps}".split()
     command = [*COMMAND, *QUICK, *flags, "--out", tmp_path]
 
     def hear_ctrl_c():  # a background job inherits deafness to it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
+    preparation = hear_ctrl_c if name == "SIGINT" else None
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=preparation) as process:
         assert b"steps/s" in process.stderr.readline()
         children = psutil.Process(process.pid).children()
         process.send_signal(sent)

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,10 +73,14 @@ def test_a_signal_in_an_evaluation(tmp_path, monkeypatch, capsys):
     dqn.train(tmp_path / "whole", **SMALL)
     with monkeypatch.context() as patch, pytest.raises(Stopped):
         patch.setattr(
-            Display, "show", lambda _, event: event == Tick(77) and os.kill(os.getpid(), signal.SIGINT)
+            Display, "show", lambda _, event: event == Tick(77) and signal.raise_signal(signal.SIGINT)
         )
         dqn.train(tmp_path / "my run", **SMALL)
-    assert f"at step 250. To go on: nature-dqn resume '{tmp_path}/my run'" in capsys.readouterr().err
+    quote = '"' if os.name == "nt" else "'"
+    assert (
+        f"at step 250. To go on: nature-dqn resume {quote}{tmp_path / 'my run'}{quote}"
+        in capsys.readouterr().err
+    )
     dqn.resume(tmp_path / "my run")
     assert outcome(tmp_path / "my run") == outcome(tmp_path / "whole")
 
@@ -122,7 +127,7 @@ def test_a_damaged_checkpoint_is_named(tmp_path, file):
     content = bytearray(path.read_bytes())
     content[-100] ^= 4
     path.write_bytes(content)
-    with pytest.raises(dqn.InputError, match=f"{file}.*checksum"):
+    with pytest.raises(dqn.InputError, match=f"{Path(file).name}.*checksum"):
         dqn.resume(tmp_path, steps=200)
 
 

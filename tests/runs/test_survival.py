@@ -2,14 +2,23 @@
 
 import os
 import random
-import resource
 import signal
 import subprocess
 import time
 
 import numpy as np
 import pytest
-from support import COMMAND, SMALL, flags, outcome, run_command, wait_for
+from support import (
+    COMMAND,
+    SMALL,
+    file_size_limit,
+    flags,
+    outcome,
+    posix_only,
+    run_command,
+    signal_named,
+    wait_for,
+)
 
 import nature_dqn as dqn
 from nature_dqn.agent.learner import Learner
@@ -36,7 +45,7 @@ def test_kills_at_random_moments(tmp_path):
         if kill % 2:
             wait_for(lambda: any(run.rglob("*.partial")), process)
         process.kill()
-        assert process.wait() == -signal.SIGKILL
+        assert process.wait() == (1 if os.name == "nt" else -signal.SIGKILL)
         during_a_save += any(run.rglob("*.partial"))
         assert all(log.read_text().endswith("\n") for log in run.glob("*.csv"))
     steps = logged_steps(run) + 100
@@ -46,8 +55,9 @@ def test_kills_at_random_moments(tmp_path):
     print(f"{KILLS} kills, {during_a_save} of them while a file was being written; {steps} steps")
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_saves_and_a_second_process_is_refused(tmp_path, number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_saves_and_a_second_process_is_refused(tmp_path, name):
+    number = signal_named(name)
     words = [
         "train",
         "--out",
@@ -84,16 +94,14 @@ def test_a_closed_pipe_saves(tmp_path):
     assert dqn.load_network(tmp_path).provenance["step"] >= max(logged_steps(tmp_path), 1)
 
 
+@posix_only
 @pytest.mark.parametrize("room", [400, 100_000], ids=["for no settings", "for no checkpoint"])
 def test_a_full_disk(tmp_path, room):
     dqn.train(tmp_path / "whole", **SMALL)
     dqn.train(tmp_path / "full", **SMALL | {"steps": 150})
 
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would keep a cut-off .pyc
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
+    limit = file_size_limit(room)
     result = run_command("resume", tmp_path / "full", "--steps", 600, preexec_fn=limit, env=environment)
     assert result.returncode == 1 and "cannot write" in result.stderr and "Traceback" not in result.stderr
     dqn.resume(tmp_path / "full", steps=600)

@@ -8,12 +8,11 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+from support import posix_only
 
 from nature_dqn.errors import RunError
 from nature_dqn.storage import atomic
 from nature_dqn.storage.atomic import replacing
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
 @pytest.fixture
@@ -65,6 +64,7 @@ write_tree(sys.argv[1], "test", 1, {"a": numpy.ones(100_000)})"""
     assert list(path.parent.iterdir()) == [path]
 
 
+@posix_only
 @pytest.mark.parametrize(("number", "is_written"), [(errno.EINVAL, True), (errno.EIO, False)])
 def test_a_folder_that_cannot_be_synced_is_no_failure(path, monkeypatch, number, is_written):
     def fsync(descriptor):

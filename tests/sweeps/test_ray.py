@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from contextlib import suppress
 
 import psutil
@@ -12,9 +13,11 @@ from support import COMMAND, SMALL, flags, outcome, run_command, wait_for
 import nature_dqn as dqn
 
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-from ray.cluster_utils import Cluster  # noqa: E402
 
-pytestmark = pytest.mark.slow
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters need Linux"),
+]
 SWEEP = [
     "sweep",
     "--games",
@@ -30,6 +33,8 @@ NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20, "memory
 
 @pytest.fixture(scope="module")
 def cluster():
+    from ray.cluster_utils import Cluster
+
     cluster = Cluster()
     try:
         cluster.add_node(num_cpus=0, include_dashboard=False, **NODE)

@@ -1,11 +1,11 @@
 import json
+import os
 import shutil
-import signal
 import subprocess
 
 import psutil
 import pytest
-from support import COMMAND, SMALL, flags, outcome, wait_for
+from support import COMMAND, SMALL, flags, outcome, signal_named, wait_for
 
 import nature_dqn as dqn
 from nature_dqn.cli.main import main
@@ -152,8 +152,9 @@ def test_an_index_does_one_run_which_can_be_extended_but_not_changed(sweep, tmp_
     assert status == 2 and "was run with discount = 0.99" in message
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_however_a_sweep_is_stopped_its_runs_save_and_end(tmp_path, number, status):
+@pytest.mark.parametrize(("name", "status"), [("SIGTERM", 143), ("SIGKILL", 1 if os.name == "nt" else -9)])
+def test_however_a_sweep_is_stopped_its_runs_save_and_end(tmp_path, name, status):
+    number = signal_named(name)
     words = ["sweep", "--out", tmp_path, "--seeds", "1,2", "--workers", "2", *flags(QUICK | {"steps": 10**6})]
     process = subprocess.Popen([*COMMAND, *words], stderr=subprocess.DEVNULL)
     try:
@@ -164,7 +165,9 @@ def test_however_a_sweep_is_stopped_its_runs_save_and_end(tmp_path, number, stat
     assert process.wait() == status and len(workers) == 2
     wait_for(lambda: not list(tmp_path.glob("*/.lock-owner")))
     wait_for(
-        lambda: ["Stopped and saved" in log.read_text() for log in tmp_path.glob("logs/*")] == [True, True]
+        lambda: (
+            ["Stopped and saved" in log.read_text("utf-8") for log in tmp_path.glob("logs/*")] == [True, True]
+        )
     )
 
 

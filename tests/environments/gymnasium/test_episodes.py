@@ -220,8 +220,8 @@ def test_a_render_that_gives_floats(tmp_path):
 
 def test_a_second_ctrl_c_ends_a_run_whose_environment_is_stuck(tmp_path):
     def stuck(*result):
-        os.kill(os.getpid(), signal.SIGINT)
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
         time.sleep(600)
 
     with pytest.raises(Stopped):
