@@ -21,6 +21,7 @@ from .abilities import FEATURES, refusal
 from .blob import Blobs
 from .net import Net
 from .parameters import Parameters
+from .simd import HAS_FUSED_MULTIPLY_ADD
 from .solver import Solver
 
 LARGEST_PASS = 64  # states; the blobs of more would not fit in the cache
@@ -126,4 +127,4 @@ class FilterBackend:
             parameters.fill(flat, state.averages[name])
 
     def platform(self) -> dict[str, str]:
-        return {"numba": numba.__version__}
+        return {"numba": numba.__version__, "fused multiply-add": "yes" if HAS_FUSED_MULTIPLY_ADD else "no"}

@@ -21,7 +21,7 @@ def empty_top(layer: Any, bottom_grid: Ints, bottom_rows: int, like: Floats) -> 
     """Find the bottom's distinct windows, and make room for an output row for each."""
     height, width = layer.window
     down, across = layer.stride
-    padded = _padded_grid(layer, bottom_grid, bottom_rows - 1)
+    padded = padded_grid(layer, bottom_grid, bottom_rows - 1)
     grid, patches = distinct_windows(padded, height, width, down, across)
 
     _, blocks, _, block_width = layer.tiles
@@ -31,7 +31,9 @@ def empty_top(layer: Any, bottom_grid: Ints, bottom_rows: int, like: Floats) -> 
     data = aligned_empty(rows * size, like).reshape(rows, size) if layer.scale else sums
     live = np.empty((rows, (size + 63) // 64), np.int64)
     norm_diffs = np.empty((2, size), like.dtype)
-    return Picture(data, sums[:0], live, grid, patches, distinct_pairs(patches, bottom_rows), sums, norm_diffs)
+    return Picture(
+        data, sums[:0], live, grid, patches, distinct_pairs(patches, bottom_rows), sums, norm_diffs
+    )
 
 
 @borrowing_kernel
@@ -46,7 +48,9 @@ def forward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, board
 
 
 @borrowing_kernel
-def backward(layer: Any, parameters: Floats, bottom: Picture, top: Picture, found: Floats, board: Ints) -> None:
+def backward(
+    layer: Any, parameters: Floats, bottom: Picture, top: Picture, found: Floats, board: Ints
+) -> None:
     """Take the top's diff through the activation and any normalization, and add to the bottom's.
 
     `found` is from `room_for_products`. `sweep` finds the weights' diffs.
@@ -77,7 +81,7 @@ def _tasks(board: Ints, values: int) -> int:
 
 
 @inlined
-def _padded_grid(layer: Any, grid: Ints, zero_row: int) -> Ints:
+def padded_grid(layer: Any, grid: Ints, zero_row: int) -> Ints:
     count, height, width = grid.shape
     above, below, left, right = layer.padding
     planes = grid.reshape(count, 1, height, width)

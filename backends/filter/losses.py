@@ -54,16 +54,17 @@ class SoftmaxLoss(Loss):
         count, actions, atoms = outputs.shape
         classes = atoms if atoms > 1 else actions
         # An action that was filtered out has a target of zeros, and so neither loss nor slope.
-        has_target = target.reshape(-1, classes).any(axis=1)
-        logits = outputs.reshape(-1, classes)[has_target]
-        wanted = target.reshape(-1, classes)[has_target]
+        rows = outputs.size // classes
+        has_target = target.reshape(rows, classes).any(axis=1)
+        logits = outputs.reshape(rows, classes)[has_target]
+        wanted = target.reshape(rows, classes)[has_target]
 
         shifted = logits - logits.max(axis=1, keepdims=True)
         powers = portable.exp(shifted)
         totals = powers.sum(axis=1, keepdims=True)
-        entropies = np.zeros(len(has_target), outputs.dtype)
+        entropies = np.zeros(rows, outputs.dtype)
         entropies[has_target] = (wanted * (portable.log(totals) - shifted)).sum(axis=1)
-        slopes = np.zeros((len(has_target), classes), outputs.dtype)
+        slopes = np.zeros((rows, classes), outputs.dtype)
         slopes[has_target] = powers / totals * wanted.sum(axis=1, keepdims=True) - wanted
 
         losses = entropies.reshape(count, -1, 1)

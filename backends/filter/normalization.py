@@ -10,7 +10,7 @@ import numpy as np
 from nature_dqn.arrays import Floats
 from nature_dqn.machine.compiling import inlined, kernel
 
-from .simd import SIXTEEN, aligned_empty, load, store, total, zeros
+from .simd import SIXTEEN, load, store, total, zeros
 
 
 @kernel

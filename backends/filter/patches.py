@@ -37,7 +37,9 @@ def distinct_windows(pictures: Array, height: int, width: int, down: int, across
     table = np.full(1 << bits, -1, np.int32)
     changes = np.ones((3, area), pictures.dtype)
     planes = pictures.reshape(count, depth, area)
-    found = _number(planes, full_width, (height, width), (down, across), offsets, table, changes, numbers, windows)
+    found = _number(
+        planes, full_width, (height, width), (down, across), offsets, table, changes, numbers, windows
+    )
     return numbers, windows[:found]
 
 

@@ -5,6 +5,7 @@ processor has (AVX-512, AVX2, NEON). Indices count elements from the start of a 
 """
 
 import operator
+import platform
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -21,6 +22,8 @@ CACHE_LINE = 64
 WIDEST, NARROWEST = 64, 32  # numbers in a vector
 # The numbers that a kernel can keep in half the registers. AVX2 has 16 of 8 numbers, and NEON 32 of 4.
 IN_REGISTERS = 256 if "+avx512f" in TARGET_FEATURES else 64
+# All 64-bit Arm processors have it, and most x86 ones since 2013. Without it, the results' last bits differ.
+HAS_FUSED_MULTIPLY_ADD = "+fma" in TARGET_FEATURES or platform.machine().lower() in ("aarch64", "arm64")
 # A vector's length must be part of a kernel's signature, so it is passed as a tuple of that many sixteens.
 Lanes = tuple[int, ...]
 WIDE, NARROW, SIXTEEN = (16,) * (WIDEST // 16), (16,) * (NARROWEST // 16), (16,)

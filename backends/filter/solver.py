@@ -60,16 +60,14 @@ class Solver:
         That goes on beside the game, until `wait` is called.
         """
         settings = self._settings
-        decay = self._settings.weight_decay
         self.iteration += 1
         self._parameters.changed()
-        terms = np.zeros((2, TERMS), self._dtype)  # for the weights, and for the biases
-        terms[:, :3] = (
-            (scale, decay, rate),
-            (scale, decay * settings.bias_decay_factor, rate * settings.bias_rate_factor),
-        )
         constants = self._rule.constants(self.iteration)
-        terms[:, 3 : 3 + len(constants)] = constants
+        unused = [0] * (TERMS - 3 - len(constants))
+        bias_decay = settings.weight_decay * settings.bias_decay_factor
+        for_weights = [scale, settings.weight_decay, rate, *constants, *unused]
+        for_biases = [scale, bias_decay, rate * settings.bias_rate_factor, *constants, *unused]
+        terms = np.array([for_weights, for_biases], self._dtype)
         self._step = self._sweep(blobs, self._rule.use, self._averages, terms, self._kept)
         self._offer_to_helpers(self._step)
 

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from nature_dqn.arrays import Array, Floats, Ints
 from nature_dqn.machine.compiling import borrowing_kernel, inlined, kernel
 
@@ -87,7 +85,17 @@ def _do(work: Work, task: int) -> None:
     top = work.top
     if work.stage == MULTIPLY:
         bottom = work.bottom
-        _multiply(work.layer, work.parameters, bottom.data, bottom.live, top.patches, top.pairs, top.sums, task, work.tasks)
+        _multiply(
+            work.layer,
+            work.parameters,
+            bottom.data,
+            bottom.live,
+            top.patches,
+            top.pairs,
+            top.sums,
+            task,
+            work.tasks,
+        )
     elif work.stage == ACTIVATE:
         first, stop = _share(len(top.data), task, work.tasks)
         pointwise.activate(top.data[first:stop], work.layer.slope, top.live[first:stop])

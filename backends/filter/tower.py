@@ -117,7 +117,9 @@ def _backward(
         diff = aligned_empty(data.size, data)
         if place > len(layers) - heads:  # the others are cleared by the layer that reads them
             diff[:] = 0
-        pictures[place] = Picture(data, diff.reshape(data.shape), live, grid, patches, pairs, sums, norm_diffs)
+        pictures[place] = Picture(
+            data, diff.reshape(data.shape), live, grid, patches, pairs, sums, norm_diffs
+        )
     column = 0
     for place in range(len(layers) - heads, len(layers)):
         top = pictures[place + 1]

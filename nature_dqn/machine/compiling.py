@@ -38,7 +38,8 @@ def borrowing_kernel(function: Function) -> Function:
 def _compiled(function: Function, counts_references: bool) -> Function:
     # The name is part of the cache's key, so a change to any file beside this kernel recompiles it.
     function.__qualname__ += f"_{_source_stamp(Path(inspect.getfile(function)).parent):x}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=counts_references)(function)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": counts_references}
+    compiled: Any = numba.njit(**options)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # neither the package's folder nor the user's can be written to

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from nature_dqn.arrays import Floats
+from nature_dqn.machine.portable import gaussians
 from nature_dqn.randomness import TorchRandom
 from nature_dqn.settings import Settings
 
@@ -48,11 +49,12 @@ def initial_weights(architecture: Architecture, settings: Settings, rng: TorchRa
 
 def factorised_noise(architecture: Architecture, rng: np.random.Generator) -> Noise:
     """Draw sign(x) sqrt|x| of unit Gaussians (Fortunato et al. 2018)."""
-
-    def factors(count: int) -> Floats:
-        gaussian = rng.standard_normal(count, np.float32)
-        scaled: Floats = np.copysign(np.sqrt(np.abs(gaussian)), gaussian)
-        return scaled
-
-    shapes = architecture.weight_shapes
-    return {name: (factors(shapes[name][1]), factors(shapes[name][0])) for name in architecture.noisy_layers}
+    sizes = [size for name in architecture.noisy_layers for size in architecture.weight_shapes[name]]
+    drawn = gaussians(rng, sum(sizes)).astype(np.float32)
+    factors = np.copysign(np.sqrt(np.abs(drawn)), drawn)
+    noise = {}
+    for name in architecture.noisy_layers:
+        outputs, inputs = architecture.weight_shapes[name]
+        noise[name] = factors[:inputs], factors[inputs : inputs + outputs]
+        factors = factors[inputs + outputs :]
+    return noise

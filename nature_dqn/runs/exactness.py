@@ -19,6 +19,7 @@ from .training import Training
 
 # A release that computes a stored run otherwise says so through its checkpoint's migration.
 _OUR_VERSION = "nature-dqn"
+_MACHINE = ("system", "machine", "processor")
 
 
 class Stretches:
@@ -48,10 +49,11 @@ class Stretches:
     def restore(self, state: StateDict, step: int) -> list[str]:
         """Return what keeps the run from being bit-identical."""
         then = state["platforms"][-1]["platform"]
+        harmless = (_OUR_VERSION, *_MACHINE) if _is_portable(self._settings) else (_OUR_VERSION,)
         changes = [
             f"{key} {then[key]} → {value}"
             for key, value in self._now.items()
-            if then.get(key, value) != value and key != _OUR_VERSION
+            if then.get(key, value) != value and key not in harmless
         ]
         changes += self._changed_parts(then, state["parts_when_saved"])
         self.all = state["platforms"]
@@ -77,13 +79,21 @@ class Stretches:
         return changes
 
 
+def _is_portable(settings: Settings) -> bool:
+    """Whether the run is bit-identical on any machine. Nothing is known of other people's arithmetic."""
+    has_own_code = any(named_code(asdict(settings)))
+    return settings.backend == "filter" and not settings.env and not has_own_code
+
+
 def _platform(training: Training) -> dict[str, str]:
     return {
         _OUR_VERSION: version("nature-dqn"),
         "numpy": version("numpy"),
         "random stream": "2015's",
         "order of steps": "0.3's",
+        "exp, log and noise": "0.3's",
         **training.game.platform(),
+        "system": platform.system(),
         "machine": platform.machine(),
         "processor": llvmlite.binding.get_host_cpu_name(),
         "backend": training.settings.backend,

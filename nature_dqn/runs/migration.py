@@ -37,6 +37,9 @@ def from_version_2(state: StateDict) -> StateDict:
     repeats_differ = settings.update_repeats > 1 and (settings.noisy or settings.target_tau < 1)
     if settings.env or repeats_differ:
         state["platforms"][-1]["platform"]["order of steps"] = "0.2's"
+    # These came from NumPy, whose last bits depend on the machine.
+    if settings.loss == "cross-entropy" or settings.prioritized or settings.noisy:
+        state["platforms"][-1]["platform"]["exp, log and noise"] = "0.2's"
 
     training = state["training"]
     training["mask"] = None

@@ -114,7 +114,11 @@ def test_the_shipped_agent_by_name_and_again(tmp_path):
     ("settings", "said", "has_screens"),
     [
         ({"game": "seaquest", "network": "linear", "policy": True}, "is a policy and has no values", True),
-        (CARTPOLE | {"distributional": True, "dueling": True, "noisy": True}, "hidden layer, ip1", True),
+        (
+            CARTPOLE | {"distributional": True, "v_min": 0, "v_max": 100, "dueling": True, "noisy": True},
+            "hidden layer, ip1",
+            True,
+        ),
         ({"env": "ExplainedCorridor-v0", "network": "linear", "quantiles": 3}, "no hidden layer", False),
     ],
 )

@@ -73,7 +73,7 @@ def _serial_shares(training: Training) -> tuple[float, float]:
     )
     for layer in net.tower.layers:
         bottom = blobs["pictures"][layer["bottom"]]
-        grid = convolution.padded_grid(layer, bottom)
+        grid = convolution.padded_grid(layer, bottom.grid, len(bottom.data) - 1)
         find_windows = partial(patches.distinct_windows, grid, *layer["window"], *layer["stride"])
         indexing += _seconds(find_windows) + _seconds(
             partial(patches.distinct_pairs, find_windows()[1], len(bottom.data))

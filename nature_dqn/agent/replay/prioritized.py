@@ -3,6 +3,7 @@
 import numpy as np
 
 from nature_dqn.arrays import Floats, Ints, StateDict
+from nature_dqn.machine.portable import power
 from nature_dqn.randomness import TorchRandom
 
 from .memory import ReplayMemory
@@ -13,8 +14,7 @@ SMALLEST_ERROR = 1e-6  # so that no transition is lost for good
 
 def importance_weights(priorities: Floats, beta: float) -> Floats:
     """Return (N P)^-β over its largest value in the batch."""
-    weights: Floats = (priorities.min() / priorities) ** beta
-    return weights
+    return power(priorities.min() / priorities, beta)
 
 
 class PrioritizedSampler:
@@ -60,7 +60,7 @@ class PrioritizedSampler:
         self._known = now
 
     def learned(self, ids: Ints, errors: Floats) -> None:
-        priorities = (errors.astype(np.float64) + SMALLEST_ERROR) ** self._alpha
+        priorities = power(errors.astype(np.float64) + SMALLEST_ERROR, self._alpha)
         self._tree.set(ids % self._memory.capacity, priorities)
         self._top_priority = max(self._top_priority, float(priorities.max()))
 
