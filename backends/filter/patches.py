@@ -63,7 +63,7 @@ def _number(
     bits = lowest_bit(len(table))
     found = 0
     for n in range(count):
-        if n and rows * columns > 1:
+        if n and rows * columns > 1:  # a single window is quicker to look up than to compare
             _find_changes(planes[n - 1], planes[n], height, width, full_width, changes)
         for y in range(rows):
             for x in range(columns):

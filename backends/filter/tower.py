@@ -64,13 +64,19 @@ class Tower(Layer):
     def activation(self, blobs: Blobs, name: str) -> Floats:
         """Return the named layer's top, after its ReLU, as (N, channels, H, W)."""
         place = self.names.index(name)
-        top: Picture = blobs["pictures"][place + 1]
+        top = _picture(blobs["pictures"], place + 1)
         return top.data[top.grid, : self.layers[place]["outputs"]].transpose(0, 3, 1, 2)
 
 
 def _board_of(blobs: Blobs) -> Ints:
     team: Team | None = blobs.get("team")
     return team.board if team else ALONE
+
+
+@kernel
+def _picture(pictures: list[Picture], place: int) -> Picture:
+    """Indexing the list from Python would compile for half a second in each process."""
+    return pictures[place]
 
 
 # Cells are compared four bytes at a time where their width allows. Compiled code takes the type from these.
