@@ -1,1 +1,5 @@
 """What an agent plays."""
+
+from . import sdl
+
+sdl.prefer_pygames()

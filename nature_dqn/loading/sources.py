@@ -26,7 +26,7 @@ def shipped_agent(game: str) -> Path | None:
 
 def weights_path(path: Path) -> Path:
     """Return the file itself, a shipped agent by its game, or a run's best network or else its latest."""
-    if not path.exists() and is_game_name(str(path)) and not Path(f"{path}.index").exists():
+    if not path.exists() and is_game_name(path.as_posix()) and not Path(f"{path}.index").exists():
         # Only the plain name will do: pong-v2 is more likely a run's folder that is not there.
         if shipped := shipped_agent(str(path).lower()):
             return shipped

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import tracemalloc
 
@@ -276,6 +277,7 @@ def test_every_figure_is_drawn_and_one_that_is_out_of_date_goes(tmp_path):
     }
 
 
+@pytest.mark.skipif(os.name == "nt", reason="no folder can have such a name on Windows")
 def test_names_stay_text(tmp_path, without_figures):
     logged(tmp_path / "runs" / "=1+1 <img src=x>|", [1])
     assert report(tmp_path, "runs", "--label", "nature", "[$\\bad{%_<b>")[0]["run"] == "'=1+1 <img src=x>|"

@@ -101,6 +101,7 @@ def test_every_dependency_and_synonym_names_a_setting():
 
 def test_files_are_laid_over_each_other_and_a_flag_may_turn_their_switch_off(resolved, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))  # Windows' name for it
     (tmp_path / "a.toml").write_text("steps = 1\nseed = 5\nnoisy = true\nnoisy_sigma = 0.2")
     (tmp_path / "b.toml").write_text("steps = 2")
     values = resolved("train --config=~/a.toml --config=~/b.toml --no-noisy")

@@ -164,7 +164,7 @@ class Faulty(Scripted):
         (lambda seen, reward, *rest: (seen, reward, False, {}), dqn.InputError, "4 values.*old Gym"),
         (lambda seen, reward, *rest: (seen, reward, None, False, {}), dqn.InputError, "None as terminated"),
         (lambda *result: 1 / 0, ZeroDivisionError, "division"),
-        (lambda *result: Path("/no/such/file").stat(), FileNotFoundError, "No such file"),
+        (lambda *result: Path("/no/such/file").stat(), FileNotFoundError, "no.+such.+file"),
     ],
 )
 def test_a_fault_is_named_at_once_and_costs_no_step(tmp_path, fault, error, message):
