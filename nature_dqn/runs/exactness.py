@@ -7,6 +7,7 @@ from importlib.metadata import version
 import llvmlite.binding
 
 from nature_dqn.arrays import StateDict
+from nature_dqn.environments.atari import preprocessing
 from nature_dqn.errors import InputError
 from nature_dqn.network.catalogue import FROM_INIT
 from nature_dqn.network.own import OwnArchitecture
@@ -81,8 +82,9 @@ class Stretches:
 
 def _is_portable(settings: Settings) -> bool:
     """Whether the run is bit-identical on any machine. Nothing is known of other people's arithmetic."""
-    has_own_code = any(named_code(asdict(settings)))
-    return settings.backend == "filter" and not settings.env and not has_own_code
+    if settings.backend != "filter" or settings.env or any(named_code(asdict(settings))):
+        return False
+    return preprocessing.is_portable(settings)
 
 
 def _platform(training: Training) -> dict[str, str]:

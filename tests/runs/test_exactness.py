@@ -22,6 +22,8 @@ def doubled(reward):
     ("settings", "is_portable"),
     [
         ({}, True),
+        ({"resize": "area"}, True),
+        ({"resize": "bilinear"}, False),
         ({"env": "CartPole-v1"}, False),
         ({"reward_rule": doubled}, False),
         ({"backend": "keras"}, False),

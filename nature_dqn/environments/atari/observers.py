@@ -6,7 +6,8 @@ from nature_dqn.arrays import Array, Bytes, Floats, Ints
 from nature_dqn.machine.compiling import kernel
 from nature_dqn.settings import GameSettings
 
-from .preprocessing import cropped, luminance, resized, torch_taps
+from .preprocessing import cropped, grey_levels, luminance, resized
+from .taps import Taps, axis_taps
 
 WORD = 8  # pixels that are compared at once
 
@@ -30,15 +31,14 @@ class Observer:
 
 
 class IncrementalObserver(Observer):
-    """Resizes as Torch7 does, and redoes only the pixels that changed. It cannot crop."""
+    """Resizes by taps, and redoes only the pixels that changed. It cannot crop."""
 
-    def __init__(self, screens: Bytes, settings: GameSettings) -> None:
+    def __init__(self, screens: Bytes, settings: GameSettings, across: Taps, down: Taps) -> None:
         super().__init__(screens, settings)
         _, rows, columns = screens.shape
         self._is_stale = True
         self._observation = np.zeros((settings.height, settings.width), np.uint8)
-        across = torch_taps(columns, settings.width)
-        down = torch_taps(rows, settings.height)
+        self._is_torch = settings.resize == "torch"
         # For each word of a row, the first output column that reads it and the one after the last.
         starts = np.arange(0, columns, WORD)
         first = np.searchsorted(across.sources[:, -1], starts)
@@ -59,10 +59,13 @@ class IncrementalObserver(Observer):
 
     def set_colours(self, indices: Ints, colours: Bytes) -> None:
         super().set_colours(indices, colours)
+        if not self._is_torch:
+            pairs = np.ix_(indices, indices)
+            self._pair_grey[pairs] = grey_levels(self._pair_grey[pairs])
         self._is_stale = True
 
     def observe(self, older_slot: int, newer_slot: int) -> Bytes:
-        _update(older_slot, newer_slot, self._is_stale, *self._arrays)
+        _update(older_slot, newer_slot, self._is_stale, self._is_torch, *self._arrays)
         self._is_stale = False
         return self._observation.copy()
 
@@ -71,8 +74,12 @@ def observer_for(screens: Bytes, settings: GameSettings) -> Observer | None:
     """Return None where a table of greys cannot give the observation."""
     if len(screens) > 2 or settings.colour or settings.vectors:
         return None
-    is_incremental = settings.resize == "torch" and not settings.crop
-    return (IncrementalObserver if is_incremental else Observer)(screens, settings)
+    taps = axis_taps(settings.resize, screens.shape[1:], settings.height, settings.width)
+    return (
+        IncrementalObserver(screens, settings, *taps)
+        if taps and not settings.crop
+        else Observer(screens, settings)
+    )
 
 
 @kernel
@@ -90,6 +97,7 @@ def _update(
     older_slot: int,
     newer_slot: int,
     redo_all: bool,
+    is_torch: bool,
     screens: Bytes,
     seen: Array,
     pair_grey: Floats,
@@ -152,7 +160,8 @@ def _update(
                 totals[column] += weight * narrow[source, column]
         divisor = row_totals[row]
         for column in range(width):
-            observation[row, column] = np.int32(totals[column] / divisor * np.float32(255))
+            grey = totals[column] / divisor
+            observation[row, column] = np.int32(grey * np.float32(255) if is_torch else np.rint(grey))
 
 
 @kernel

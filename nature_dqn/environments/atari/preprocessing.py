@@ -4,14 +4,14 @@ The default is Torch7's float32 arithmetic bit for bit, so the order of the oper
 """
 
 from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from nature_dqn.arrays import Array, Bytes, Floats, Ints
+from nature_dqn.arrays import Array, Bytes, Floats
 from nature_dqn.errors import InputError
 from nature_dqn.settings import GameSettings
+
+from .taps import axis_taps, resample
 
 _NATURE = GameSettings()
 _WHITE = np.float32(255)
@@ -50,11 +50,11 @@ def cropped(screen: Array, settings: GameSettings) -> Array:
 
 
 def resized(grey: Floats, settings: GameSettings) -> Bytes:
-    if settings.resize == "torch":
-        narrow = _resample(grey.T, torch_taps(grey.shape[1], settings.width)).T
-        small = _resample(narrow, torch_taps(grey.shape[0], settings.height))
-        return np.ascontiguousarray(small * _WHITE, np.uint8)
-    grey_bytes = np.rint(grey * _WHITE).astype(np.uint8)
+    if taps := axis_taps(settings.resize, grey.shape, settings.height, settings.width):
+        if settings.resize == "torch":
+            return np.ascontiguousarray(resample(grey, *taps) * _WHITE, np.uint8)
+        return np.ascontiguousarray(np.rint(resample(grey_levels(grey), *taps)), np.uint8)
+    grey_bytes = grey_levels(grey).astype(np.uint8)
     size = settings.width, settings.height
     if settings.resize == "pillow":  # its bilinear filter widens as it shrinks; OpenCV's reads four pixels
         from PIL import Image
@@ -64,6 +64,19 @@ def resized(grey: Floats, settings: GameSettings) -> Bytes:
 
     methods = {"area": cv2.INTER_AREA, "bilinear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
     return np.asarray(cv2.resize(grey_bytes, size, interpolation=methods[settings.resize]), np.uint8)
+
+
+def grey_levels(grey: Floats) -> Floats:
+    """Torch7 resized numbers from 0 to 1. The other libraries resize whole numbers from 0 to 255."""
+    return np.rint(grey * _WHITE)
+
+
+def is_portable(settings: GameSettings) -> bool:
+    """Whether observations are known to be the same on any machine, as no image library makes them."""
+    is_usual_area = (
+        settings.resize == "area" and (settings.height, settings.width) == (84, 84) and not settings.crop
+    )
+    return settings.grey != "opencv" and (settings.resize == "torch" or is_usual_area)
 
 
 def luminance(frames: Sequence[Bytes], settings: GameSettings) -> Floats:
@@ -92,48 +105,3 @@ def luminance(frames: Sequence[Bytes], settings: GameSettings) -> Floats:
 def _weighted(rgb: Array, red: float, green: float, blue: float) -> Floats:
     """A matrix product would round differently from one processor to the next."""
     return np.asarray(red * rgb[..., 0] + green * rgb[..., 1] + blue * rgb[..., 2])
-
-
-class Taps(NamedTuple):
-    """Output d is the sum over k of weights[d, k] × input[sources[d, k]], divided by totals[d]."""
-
-    sources: Ints
-    weights: Floats
-    totals: Floats
-
-
-@cache
-def torch_taps(length: int, size: int) -> Taps:
-    """Describe Torch's "bilinear" scaling, which when it shrinks is a box average."""
-    outputs = _boxes(length, size) if size <= length else _interpolations(length, size)
-    most = max(map(len, outputs))
-    padded = [taps + [(taps[-1][0], np.float32(0))] * (most - len(taps)) for taps in outputs]
-    sources = np.array([[source for source, _ in taps] for taps in padded], np.uint32)
-    weights = np.array([[weight for _, weight in taps] for taps in padded], np.float32)
-    return Taps(sources, weights, weights.cumsum(axis=1)[:, -1].copy())
-
-
-def _boxes(length: int, size: int) -> list[list[tuple[int, np.float32]]]:
-    fractions, wholes = np.modf(np.arange(size + 1, dtype=np.float32) * (np.float32(length) / size))
-    boxes = []
-    for d in range(size):
-        first, last = int(wholes[d]), int(wholes[d + 1])
-        inside = [(source, np.float32(1)) for source in range(first + 1, last)]
-        end = [(last, fractions[d + 1])] if last < length else []
-        boxes.append([(first, 1 - fractions[d]), *inside, *end])
-    return boxes
-
-
-def _interpolations(length: int, size: int) -> list[list[tuple[int, np.float32]]]:
-    fractions, wholes = np.modf(np.linspace(0, length - 1, size, dtype=np.float32))
-    return [
-        [(int(whole), 1 - fraction), (min(int(whole) + 1, length - 1), fraction)]
-        for whole, fraction in zip(wholes, fractions, strict=True)
-    ]
-
-
-def _resample(rows: Floats, taps: Taps) -> Floats:
-    total = np.zeros((len(taps.totals), rows.shape[1]), np.float32)
-    for sources, weights in zip(taps.sources.T, taps.weights.T, strict=True):
-        total += weights[:, None] * rows[sources]
-    return total / taps.totals[:, None]
