@@ -33,7 +33,7 @@ class Inputs(NamedTuple):
 
 
 class Learner(Network):
-    """A network that learns by Q-learning, with a target network beside it."""
+    """A `Network` that learns by Q-learning, with a target network beside it."""
 
     settings: LearnerSettings
 
@@ -165,6 +165,7 @@ class Learner(Network):
                 self.backend.set_noise(factorised_noise(self.architecture, rng), net)
 
     def get_target_weights(self) -> list[Floats]:
+        """Return the target network's weights, as `get_weights` does the online network's."""
         return self.backend.get_weights("target")
 
     def state(self) -> StateDict:

@@ -60,7 +60,7 @@ class Network:
         return Network(self.model().without_noise(), self.settings) if self.architecture.noisy else self
 
     def q_values(self, states: ArrayLike) -> Floats:
-        """Return (N, actions)."""
+        """Return the (N, actions) Q-values of N states."""
         return expected_values(self.architecture.head, self.backend.outputs(self.checked_states(states)))
 
     def activations(self, states: ArrayLike) -> dict[str, Floats]:

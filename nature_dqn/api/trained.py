@@ -40,31 +40,32 @@ class Trained(NamedTuple):
 
     @property
     def settings(self) -> Settings:
+        """The run's settings, each as an attribute."""
         return read_stored(self.folder / SETTINGS)[0]
 
     @property
     def episodes(self) -> "Columns":
-        """episode, step, length, score, mean_max_q, seconds"""
+        """The log with a row for each training episode."""
         return self._log(EPISODES)
 
     @property
     def evaluations(self) -> "Columns":
-        """step, frames, games, score, v, td_error"""
+        """The log with a row for each periodic evaluation."""
         return self._log(EVALUATIONS)
 
     @property
     def progress(self) -> "Columns":
-        """step, frames, updates, seconds, epsilon, loss, episodes, recent_score"""
+        """The log with a row every `log_every` steps."""
         return self._log(PROGRESS)
 
     @property
     def layers(self) -> "Columns":
-        """step, and the sizes of each layer's weights and gradient"""
+        """The log of the sizes of each layer's weights and gradient."""
         return self._log(LAYERS)
 
     @property
     def custom(self) -> "Columns":
-        """step, name, value: what callbacks logged"""
+        """The figures that callbacks logged."""
         return self._log(CUSTOM)
 
     def _log(self, name: str) -> "Columns":

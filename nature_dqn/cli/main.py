@@ -19,7 +19,7 @@ COMMANDS = {
     "explain": "Draw what a network expects, how it sorts states and what it looks at.",
     "compare": "Check a backend against Keras, or against the 2015 program's log.",
     "inspect": "Show what a weights file holds, and what it leaves open.",
-    "convert": "Write a network in our format, Keras's or Caffe's.",
+    "convert": "Write a network in our format, Keras's, Caffe's or ONNX.",
     "report": "Draw figures and tables from runs and sweeps.",
     "sweep": "Train and evaluate many games and seeds.",
     "uct": "Play by tree search, and record its choices.",
@@ -56,9 +56,8 @@ def _write_any_text() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
-def _dispatch(words: list[str]) -> int:
-    # Only the chosen command's module is imported, and it imports the heavy parts inside `run`.
-    name = _overview().parse_args(words[:1] or ["--help"]).command
+def parser_of(name: str) -> Parser:
+    """Only this command's module is imported, and it imports the heavy parts inside `run`."""
     command = import_module(f"{__package__}.{name}")
     parser = Parser(
         prog=f"nature-dqn {name}",
@@ -67,14 +66,21 @@ def _dispatch(words: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.configure(parser)
+    parser.set_defaults(run_command=command.run)
     for leaf in _without_subcommands(parser):
         leaf.add_argument("--json", action="store_true", help="Print the result as JSON.")
+    return parser
+
+
+def _dispatch(words: list[str]) -> int:
+    name = _overview().parse_args(words[:1] or ["--help"]).command
+    parser = parser_of(name)
     args, unknown = parser.parse_known_args(words[1:])
     if unknown:
         hint = suggestion(unknown[0].partition("=")[0], parser._option_string_actions)
         raise InputError(f"{name} does not take {' '.join(unknown)}.{hint}")
     with keeping_open():  # a command opens each environment once, however many of its stages need it
-        return command.run(args) or 0
+        return args.run_command(args) or 0
 
 
 def _without_subcommands(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores, with all that says what they are scores of."""
+    """The scores of an evaluation, with the network, the task and the protocol that they belong to."""
 
     weights: str  # where the network came from
     step: int | None  # at which the network was saved
@@ -55,15 +55,17 @@ class Evaluation:
 
     @property
     def scores(self) -> list[float]:
+        """Each episode's score, in order."""
         return [game.score for game in self.games]
 
     @property
     def mean(self) -> float:
+        """The mean score."""
         return fmean(self.scores)
 
     @property
     def capped(self) -> int:
-        """How many games were cut off at `max_frames`."""
+        """How many episodes were cut off at `max_frames`."""
         return sum(game.capped for game in self.games)
 
     @property
@@ -106,7 +108,7 @@ class Evaluation:
         }
 
     def save(self, folder: Path) -> None:
-        """Write the JSON, and TensorBoard events with one point for each game."""
+        """Write the JSON, and TensorBoard events with one point for each episode."""
         from nature_dqn.storage.board import Board
 
         write_json(folder / RESULT, self.as_json())

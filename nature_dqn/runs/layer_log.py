@@ -12,14 +12,23 @@ from nature_dqn.network.architecture import Architecture
 Figures = dict[str, float | None]
 _STATES_AT_ONCE = 100  # bounds the memory that their activations take
 
+# The columns, as the manual's reference shows them.
+MEANINGS = {
+    "weight_mean_LAYER": "The mean size of the layer's weights, without its biases",
+    "weight_max_LAYER": "The largest size among them",
+    "gradient_mean_LAYER": "The mean size of their gradient in the latest update",
+    "gradient_max_LAYER": "The largest size in it",
+    "dead_LAYER": "The share of a hidden layer's units or filters that no validation state excites",
+    "q_spread": "The standard deviation of Q over the validation states, averaged over the actions",
+}
+
 
 def columns(architecture: Architecture) -> list[str]:
-    sizes = ("weight_mean", "weight_max", "gradient_mean", "gradient_max")
-    return [
-        *(f"{size}_{layer}" for size in sizes for layer in architecture.weight_shapes),
-        *(f"dead_{layer}" for layer in architecture.layer_names),
-        "q_spread",
-    ]
+    names = []
+    for pattern in MEANINGS:
+        layers = architecture.layer_names if pattern == "dead_LAYER" else architecture.weight_shapes
+        names += [pattern.replace("LAYER", layer) for layer in layers] if "LAYER" in pattern else [pattern]
+    return names
 
 
 def sizes(name: str, architecture: Architecture, arrays: list[Floats]) -> Figures:

@@ -68,7 +68,8 @@ def resized(grey: Floats, settings: GameSettings) -> Bytes:
 
 def grey_levels(grey: Floats) -> Floats:
     """Torch7 resized numbers from 0 to 1. The other libraries resize whole numbers from 0 to 255."""
-    return np.rint(grey * _WHITE)
+    levels: Floats = np.rint(grey * _WHITE)
+    return levels
 
 
 def is_portable(settings: GameSettings) -> bool:

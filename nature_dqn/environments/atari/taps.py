@@ -45,7 +45,7 @@ def torch_taps(length: int, size: int) -> Taps:
 
 @cache
 def area_taps(length: int, size: int) -> Taps:
-    """Describe OpenCV's INTER_AREA as it is on x86. On Arm, OpenCV itself rounds some pixels the other way."""
+    """Describe OpenCV's INTER_AREA as it is on x86. On Arm, OpenCV rounds some pixels the other way."""
     scale = 1 / (size / length)
     outputs = []
     for output in range(size):

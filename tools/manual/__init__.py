@@ -1,0 +1,1 @@
+"""Writes the generated parts of the manual, and builds its site."""
