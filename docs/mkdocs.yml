@@ -7,6 +7,8 @@ theme:
   name: readthedocs
   highlightjs: false  # it would be fetched from elsewhere
 
+extra_css: [docs/site.css]
+
 markdown_extensions:
   - pymdownx.highlight: {noclasses: true}
   - pymdownx.superfences

@@ -14,6 +14,7 @@ LINKED = (
     "LICENSE",
     "docs/**/*.md",
     "docs/*.ipynb",
+    "docs/site.css",
     "examples/*.*",
     "results/*.*",
     "nature_dqn/published/README.md",
