@@ -27,6 +27,8 @@ def locked(folder: Path) -> Iterator[None]:
         with suppress(OSError):
             who = f" ({owner.read_text('utf-8')})"
         raise InputError(f"{folder} is in use by another process{who}") from error
+    except FileExistsError as error:
+        raise InputError(f"{folder} is a file, not a folder") from error
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {os.strerror(error.errno or 0)}") from error
     try:
