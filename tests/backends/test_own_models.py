@@ -67,7 +67,7 @@ def made(function, seed=0, head=Head(3)):  # noqa: B008
 
 
 def started(model, **settings):
-    backend = create_backend(model.architecture, SolverSettings(backend="keras", **settings))
+    backend = create_backend(model.architecture, SolverSettings(**{"backend": "keras"} | settings))
     backend.set_weights(model.weights)
     backend.set_weights(model.weights, "target")
     return backend
