@@ -13,8 +13,7 @@ from nature_dqn.arrays import Array, Floats
 from nature_dqn.errors import InputError
 from nature_dqn.machine.anticipation import Anticipation
 from nature_dqn.machine.jobs import Job
-from nature_dqn.network.architecture import Architecture
-from nature_dqn.network.initializers import Noise
+from nature_dqn.network.architecture import Architecture, Noise
 from nature_dqn.settings import SolverSettings
 
 from .abilities import FEATURES, refusal

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from nature_dqn.arrays import Floats
-from nature_dqn.network.architecture import Architecture, Parameter
-from nature_dqn.network.initializers import Noise
+from nature_dqn.network.architecture import Architecture, Noise, Parameter
 
 from .blob import aligned_zeros
 from .layout import Layout

@@ -10,8 +10,7 @@ from keras import ops
 from nature_dqn.agent.backend import LossBatch, Losses, Net, OptimizerState, OwnLoss
 from nature_dqn.arrays import Array, Floats
 from nature_dqn.machine.anticipation import Anticipation
-from nature_dqn.network.architecture import IMAGE_NORM, KERAS_MODEL, LAYER_NORM, PRELU, Architecture
-from nature_dqn.network.initializers import Noise
+from nature_dqn.network.architecture import IMAGE_NORM, KERAS_MODEL, LAYER_NORM, PRELU, Architecture, Noise
 from nature_dqn.network.own import OwnArchitecture
 from nature_dqn.settings import SolverSettings
 

@@ -9,8 +9,15 @@ import numpy as np
 from keras import ops
 
 from nature_dqn.arrays import Array
-from nature_dqn.network.architecture import LINEAR, Activation, Architecture, Convolution, Dense, LayerNorm
-from nature_dqn.network.initializers import Noise
+from nature_dqn.network.architecture import (
+    LINEAR,
+    Activation,
+    Architecture,
+    Convolution,
+    Dense,
+    LayerNorm,
+    Noise,
+)
 
 from .blocks import Block, in_keras_layout, in_neutral_layout
 from .framework import Tensor

@@ -8,8 +8,7 @@ import keras
 from keras import ops
 
 from nature_dqn.arrays import Array
-from nature_dqn.network.architecture import Architecture
-from nature_dqn.network.initializers import Noise
+from nature_dqn.network.architecture import Architecture, Noise
 
 from .framework import Tensor
 from .layers import scaled

@@ -11,8 +11,7 @@ from keras import ops
 from nature_dqn.agent.backend import Net
 from nature_dqn.arrays import Array
 from nature_dqn.errors import InputError, printable
-from nature_dqn.network.architecture import Parameter
-from nature_dqn.network.initializers import Noise
+from nature_dqn.network.architecture import Noise, Parameter
 from nature_dqn.network.own import OwnArchitecture
 
 from .anatomy import finalize, named_layers, named_variables, q_output, recording

@@ -8,8 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from nature_dqn.arrays import Array, Floats
 from nature_dqn.errors import InputError, suggestion
-from nature_dqn.network.architecture import Architecture
-from nature_dqn.network.initializers import Noise
+from nature_dqn.network.architecture import Architecture, Noise
 from nature_dqn.settings import SolverSettings
 
 Net = Literal["online", "target"]

@@ -12,12 +12,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from nature_dqn.arrays import Floats
 from nature_dqn.errors import InputError
 
 Shape = tuple[int, ...]
 Pair = tuple[int, int]
 Padding = tuple[Pair, Pair]  # (above, below), (left, right)
 Dueling = Literal["avg", "max", "naive"]
+# For each noisy layer by name, a factor for each input and for each output.
+Noise = dict[str, tuple[Floats, Floats]]
 NO_PADDING = (0, 0), (0, 0)
 SMOOTH = "elu", "tanh", "sigmoid"  # the activations besides the ReLU, by Keras's names
 

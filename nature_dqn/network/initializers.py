@@ -9,10 +9,7 @@ from nature_dqn.machine.portable import gaussians
 from nature_dqn.randomness import TorchRandom
 from nature_dqn.settings import Settings
 
-from .architecture import Architecture, Parameter, Shape
-
-# For each noisy layer by name, a factor for each input and for each output.
-Noise = dict[str, tuple[Floats, Floats]]
+from .architecture import Architecture, Noise, Parameter, Shape
 
 
 def initial_weights(architecture: Architecture, settings: Settings, rng: TorchRandom) -> list[Floats]:
