@@ -23,6 +23,8 @@ from .planned import Planned
 from .worker import attempt_with_log
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+# Under `uv run`, Ray would upload the whole working folder, and install the package anew for its workers.
+os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
 try:
     import ray
     from ray.exceptions import GetTimeoutError, RayError
