@@ -81,7 +81,8 @@ def test_a_cluster_may_start_its_node_later_and_the_environment_and_folder_reach
     )
     while b"Waiting up to" not in process.stderr.readline():
         assert process.poll() is None
-    node = cluster.add_node(num_cpus=2, **NODE)
+    # A Keras run asks for the memory of its evaluation's helper process too.
+    node = cluster.add_node(num_cpus=2, **NODE | {"memory": 4 << 30})
     try:
         process.communicate(timeout=400)
     finally:
