@@ -38,7 +38,9 @@ def _exp(x: float) -> float:
     two_to_the_k = np.int64((np.int32(k) + _EXPONENT_BIAS) << _FRACTION_BITS).view(np.float64)
     if x < _LOWEST_EXP_INPUT:
         return 0.0
-    return series * two_to_the_k if x <= _HIGHEST_EXP_INPUT else x + np.inf
+    if x <= _HIGHEST_EXP_INPUT:
+        return float(series * two_to_the_k)
+    return x + np.inf  # infinity, or NaN if x is NaN
 
 
 @inlined
@@ -51,8 +53,10 @@ def _log(x: float) -> float:
     series = 0.0
     for coefficient in _ATANH_SERIES:
         series = series * (s * s) + coefficient
+    if x == 0:
+        return -np.inf
     if not 0 < x < np.inf:
-        return -np.inf if x == 0 else np.sqrt(x)
+        return float(np.sqrt(x))  # like the logarithm, infinity for infinity and NaN for the rest
     return float(np.int32(k) * _LN2_HIGH + (2 * s * series + np.int32(k) * _LN2_LOW))
 
 

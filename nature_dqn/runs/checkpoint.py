@@ -46,9 +46,8 @@ class Checkpoint:
         write_tree(self._state, _KIND, VERSION, state | {"chunks": checksums})
         self._checksums = checksums
         for path in set(self._replay.glob("[0-9]*.h5")) - set(map(self._chunk_path, chunks)):
-            with suppress(
-                PermissionError
-            ):  # on Windows, a backup may have it open. The next save tries again.
+            # On Windows, a backup may have it open. The next save tries again.
+            with suppress(PermissionError):
                 path.unlink()
 
     def read_state(self) -> StateDict:

@@ -26,8 +26,11 @@ MEANINGS = {
 def columns(architecture: Architecture) -> list[str]:
     names = []
     for pattern in MEANINGS:
+        if pattern == "q_spread":
+            names.append(pattern)
+            continue
         layers = architecture.layer_names if pattern == "dead_LAYER" else architecture.weight_shapes
-        names += [pattern.replace("LAYER", layer) for layer in layers] if "LAYER" in pattern else [pattern]
+        names += [pattern.replace("LAYER", layer) for layer in layers]
     return names
 
 

@@ -12,9 +12,9 @@ class SumTree:
     """Sums are always recomputed from their children, so the leaves alone fix the whole tree."""
 
     def __init__(self, size: int) -> None:
-        leaves = 1 << (size - 1).bit_length()
-        self._nodes = np.zeros(2 * leaves)
-        self.leaves = self._nodes[leaves:]
+        leaf_count = 1 << (size - 1).bit_length()  # rounded up to a power of two
+        self._nodes = np.zeros(2 * leaf_count)
+        self.leaves = self._nodes[leaf_count:]
 
     @property
     def total(self) -> float:

@@ -75,11 +75,9 @@ def observer_for(screens: Bytes, settings: GameSettings) -> Observer | None:
     if len(screens) > 2 or settings.colour or settings.vectors:
         return None
     taps = axis_taps(settings.resize, screens.shape[1:], settings.height, settings.width)
-    return (
-        IncrementalObserver(screens, settings, *taps)
-        if taps and not settings.crop
-        else Observer(screens, settings)
-    )
+    if taps and not settings.crop:
+        return IncrementalObserver(screens, settings, *taps)
+    return Observer(screens, settings)
 
 
 @kernel
